@@ -1,0 +1,1 @@
+"""Prunery: decision trees, tuned honestly and fast."""

@@ -1,0 +1,1 @@
+"""Exact CART in Numba: arrays in, arrays out."""

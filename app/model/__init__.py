@@ -1,0 +1,1 @@
+"""The frozen model: its format, its rules and prediction."""

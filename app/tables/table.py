@@ -1,0 +1,34 @@
+"""A typed table, and what is remembered of how each of its columns was read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict
+
+ColumnType = Literal["number", "category", "boolean", "datetime"]
+
+DTYPES: dict[ColumnType, pl.DataType] = {
+    "number": pl.Float64(),
+    "category": pl.String(),
+    "boolean": pl.Boolean(),
+    "datetime": pl.Datetime("us"),
+}
+"""How each type is held. A missing cell is null, never NaN; numbers are finite; times are UTC."""
+
+
+class Column(BaseModel):
+    """A column's type and written form. Models carry it, so prediction reads as training did."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    type: ColumnType
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    columns: dict[str, Column]
+    """By name, in the frame's order."""
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The Celery side of Prunery: tasks that work through leased units."""
