@@ -1,0 +1,5 @@
+"""A run's report."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["runs"])
