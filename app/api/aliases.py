@@ -1,0 +1,5 @@
+"""Aliases."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Open Inference Protocol."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Prediction."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
