@@ -24,6 +24,16 @@ class Column(BaseModel):
 
     name: str
     type: ColumnType
+    missing: tuple[str, ...] = ()
+    """Spellings that mean a missing value here, besides a blank and the usual ones."""
+    decimal: Literal[".", ","] = "."
+    """A number's decimal mark. The other mark may group thousands."""
+    unit: str | None = None
+    """A sign or unit beside the numbers, such as `$`, `%` or `kg`. It is dropped, never applied."""
+    date_format: str | None = None
+    """How dates were written, in strftime codes, unless as ISO 8601."""
+    keep_case: bool = False
+    """Whether labels that differ only by letter case are different labels."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,41 @@
+"""Phrases that notes and errors share. Whatever comes from a file is kept short."""
+
+import difflib
+import json
+from collections.abc import Collection, Iterable
+
+_SHOWN = 5
+_LONGEST = 60
+
+
+def quoted(text: object) -> str:
+    text = str(text).encode(errors="replace").decode()
+    return json.dumps(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…", ensure_ascii=False)
+
+
+def listed(items: Iterable[str], total: int | None = None) -> str:
+    """The first few of `items`, and how many more there are in `total`."""
+    items = list(items)
+    shown = items[:_SHOWN]
+    more = (len(items) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def named(names: Iterable[object]) -> str:
+    return listed(map(quoted, names))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def nearest(name: str, names: Collection[str]) -> str:
+    """A sentence that helps to find the column that was meant."""
+    close = difflib.get_close_matches(name[:_LONGEST], [n[:_LONGEST] for n in names], 1)
+    if close:
+        return f"The nearest name in the file is {quoted(close[0])}."
+    return f"The file has {named(names)}."
+
+
+def no_such_column(option: str, name: str, names: Collection[str]) -> str:
+    return f"`{option}` names {quoted(name)}, which is not a column. {nearest(name, names)}"
