@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from math import inf
-
-import numpy as np
 
 from app.model.frozen import Feature, FrozenModel
 from app.spec import Label
+
+_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Condition:
     def __str__(self) -> str:
         name = show(self.feature.name)
         if self.passes_no_value:
-            return f"{name} is missing"
+            return f"{name} is missing" if self.missing else "never"
         if self.passes_any_value:
             return f"{name} is not missing"
         if self.levels:
@@ -77,7 +78,7 @@ class Condition:
     def bound(self, threshold: float) -> str:
         """A threshold in the column's own terms, with every digit that the model uses."""
         if self.feature.column.type == "datetime":
-            return str(np.datetime_as_string(np.datetime64(int(threshold), "us"), unit="auto"))
+            return str(_EPOCH + timedelta(microseconds=threshold)).removesuffix(" 00:00:00")
         return literal(threshold)
 
 
