@@ -1,0 +1,45 @@
+"""Wake-ups for workers. The database holds the work, so a lost or doubled message does no harm."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+WORK = "prunery.work"
+"""The one task: claim ready units until none is left."""
+
+Wake = Callable[[int], object]
+"""Wakes up to that many workers. It neither blocks nor fails."""
+
+log = logging.getLogger(__name__)
+
+
+def connect(broker_url: str) -> "Celery":
+    from celery import Celery
+
+    celery = Celery("prunery", broker=broker_url, set_as_current=False)
+    celery.conf.update(
+        task_default_queue="prunery",
+        task_ignore_result=True,
+        # Without these, sending would wait for as long as the broker is away.
+        task_publish_retry=False,
+        broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 2},
+    )
+    return celery
+
+
+def send(celery: "Celery", count: int = 1) -> None:
+    try:
+        for _ in range(count):
+            celery.send_task(WORK)
+    except Exception as error:
+        log.warning("The broker is not answering; runs wait for it. %s", error)
+
+
+def through_broker(broker_url: str) -> Wake:
+    celery = connect(broker_url)
+    sender = ThreadPoolExecutor(1, "wake")
+    return lambda count: sender.submit(send, celery, count)

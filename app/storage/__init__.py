@@ -1,0 +1,1 @@
+"""The database. Functions take a session, and their callers decide when it commits."""
