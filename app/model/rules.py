@@ -9,7 +9,7 @@ from math import inf
 from app.model.frozen import Feature, FrozenModel
 from app.spec import Label
 
-_EPOCH = datetime(1970, 1, 1)
+EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Condition:
     def bound(self, threshold: float) -> str:
         """A threshold in the column's own terms, with every digit that the model uses."""
         if self.feature.column.type == "datetime":
-            return str(_EPOCH + timedelta(microseconds=threshold)).removesuffix(" 00:00:00")
+            return str(EPOCH + timedelta(microseconds=threshold)).removesuffix(" 00:00:00")
         return literal(threshold)
 
 
