@@ -33,6 +33,8 @@ class Settings(BaseSettings, Limits):
     """Tuning threads in each worker."""
     api_keys: Keys = []
     predict_keys: Keys = []
+    model_cache_bytes: PositiveInt = 2**30
+    """Estimated memory for loaded models, in each API process."""
     max_queued_runs: PositiveInt = 100
     lease_seconds: PositiveFloat = 15
     """How long a worker may stay silent before its unit goes to another."""

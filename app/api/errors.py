@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import Scope
 
 from app.api.replies import PROBLEM_JSON, Problem
 from app.errors import Busy, Conflict, InvalidInput, NotFound, PruneryError, TooLarge
@@ -28,35 +29,39 @@ _STATUSES = {
 _MAX_FAULTS = 5
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
     detail = detail.encode(errors="backslashreplace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return Response(body.model_dump_json(), status, headers, PROBLEM_JSON)
+    if scope["path"].startswith("/v2"):
+        body.error = detail
+    return Response(body.model_dump_json(exclude_none=True), status, headers, PROBLEM_JSON)
 
 
-def problem_for(error: BaseException) -> Response:
+def problem_for(scope: Scope, error: BaseException) -> Response:
     """The reply for any exception. An unforeseen one is logged, and its text withheld."""
     if isinstance(error, Unavailable):
         log.warning("The database is not answering. %s", error.__cause__)
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            return problem(status, str(error), {"Retry-After": "5"} if status in (429, 503) else {})
+            return problem(scope, status, str(error), {"Retry-After": "5"} if status in (429, 503) else {})
     if isinstance(error, RequestValidationError):
         faults = dict.fromkeys(map(_in_words, error.errors()))
-        return problem(422, " ".join(list(faults)[:_MAX_FAULTS]))
+        return problem(scope, 422, " ".join(list(faults)[:_MAX_FAULTS]))
     if isinstance(error, HTTPException):
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, PruneryError):
-            return problem_for(error.__cause__)
-        return problem(error.status_code, f"{error.detail.rstrip('.')}. See /docs.", error.headers)
+            return problem_for(scope, error.__cause__)
+        return problem(scope, error.status_code, f"{error.detail.rstrip('.')}. See /docs.", error.headers)
     if isinstance(error, ClientDisconnect):
-        return problem(400, "The connection closed before the whole request arrived.")
+        return problem(scope, 400, "The connection closed before the whole request arrived.")
     log.error("A request failed unexpectedly.", exc_info=error)
-    return problem(500, f"The service failed. Its log has the cause, under {request_id.get()}.")
+    return problem(scope, 500, f"The service failed. Its log has the cause, under {request_id.get()}.")
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    return problem_for(error)
+    return problem_for(request.scope, error)
 
 
 def _in_words(fault: dict[str, Any]) -> str:

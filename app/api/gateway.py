@@ -54,7 +54,7 @@ class Gateway:
             await app(scope, self._limited(scope, headers, receive), reply)
         except Exception as error:
             if not status:
-                await problem_for(error)(scope, receive, reply)
+                await problem_for(scope, error)(scope, receive, reply)
             elif status != 500:  # FastAPI raises again an error that it has answered.
                 raise
         finally:

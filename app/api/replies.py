@@ -29,6 +29,9 @@ class Problem(BaseModel):
     title: Annotated[str, doc("The status in words.", "Not Found")]
     status: Annotated[int, doc("The HTTP status.", 404)]
     detail: Annotated[str, doc("The cause and the remedy.", "There is no run 'run_1'…")]
+    error: Annotated[
+        str | None, doc("Under /v2 only: the detail again, where that protocol expects it.", None)
+    ] = None
 
 
 _MEANINGS = {
