@@ -10,6 +10,11 @@ class Limits(BaseModel):
     """A request body, and its unpacked size."""
     max_rows: PositiveInt = 20_000_000
     max_columns: PositiveInt = 10_000
+    max_cells: PositiveInt = 500_000_000
+    """Rows × columns of one table."""
+    max_read_memory_bytes: PositiveInt = 8 * GIB
+    """The memory that reading one file may take."""
+    max_read_seconds: PositiveInt = 600
     max_json_depth: PositiveInt = 32
     max_classes: PositiveInt = 1_000
     max_grid_size: PositiveInt = 10_000

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.jit import Flags, Floats, Ints, kernel, step
+from app.engine.jit import Flags, Floats, Ints, Longs, kernel, step
 
 LEAF = -1
 
@@ -38,21 +38,36 @@ def _route(tree: Tree, values: Floats, rows: Ints, leaves: Ints) -> None:
         node = 0
         while tree.feature[node] != LEAF:
             value = values[tree.feature[node], row]
-            node = tree.left[node] + (not _goes_left(tree, node, value))
+            node = tree.left[node] + (not goes_left(tree, node, value))
         leaves[i] = node
 
 
 @step
-def _goes_left(tree: Tree, node: int, value: float) -> bool:
+def goes_left(tree: Tree, node: int, value: float) -> bool:
     if np.isnan(value):
         return bool(tree.missing_left[node])
     if not np.isnan(tree.threshold[node]):
         return bool(value <= tree.threshold[node])
-    low, high = tree.levels_start[node] + 0, tree.levels_stop[node] + 0
-    while low < high:
-        middle = (low + high) // 2
-        if tree.levels[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return bool(low < tree.levels_stop[node] and tree.levels[low] == value)
+    first, count = tree.levels_start[node], tree.levels_stop[node] - tree.levels_start[node]
+    while count > 1:
+        half = count // 2
+        first += half * (tree.levels[first + half] <= value)
+        count -= half
+    return bool(count > 0 and tree.levels[first] == value)
+
+
+def cut(tree: Tree, splits: Flags) -> tuple[Tree, Longs]:
+    """The top of a tree in which only `splits` still split, and the old number of each node."""
+    children = tree.left[splits]
+    kept = np.sort(np.concatenate([[0], children, children + 1]))
+    splits = splits[kept]
+    top = Tree(
+        feature=np.where(splits, tree.feature[kept], LEAF),
+        left=np.where(splits, np.searchsorted(kept, tree.left[kept]), LEAF).astype(np.int32),
+        threshold=tree.threshold[kept],
+        missing_left=tree.missing_left[kept],
+        levels_start=tree.levels_start[kept],
+        levels_stop=tree.levels_stop[kept],
+        levels=tree.levels[: tree.levels_stop[kept].max()],
+    )
+    return top, kept
