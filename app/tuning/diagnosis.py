@@ -1,0 +1,197 @@
+"""Reading a result as an experienced modeller would, and saying what to do next."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.results.tuning import Candidate, Finding, TuningResult
+from app.spec import Grid
+from app.tuning.problem import Problem
+from app.tuning.screening import drift
+
+_WIDE_GAP = 0.08
+_SHALLOW = 3
+_READABLE = 6
+_DRIFT = 0.05
+
+_ABOUT_THE_FIT = {
+    "no_signal",
+    "horizon",
+    "underfit",
+    "overfit",
+    "shallow_with_gap",
+    "alpha_at_minimum",
+    "possible_leak",
+}
+_LOOSEST = {"min_samples_leaf": 1, "min_samples_split": 2, "max_depth": 1, "max_leaf_nodes": 2}
+"""Values beyond which there is nothing to try. For other parameters it is 0."""
+
+
+def diagnose(problem: Problem, result: TuningResult, candidates: list[Candidate]) -> list[Finding]:
+    """The findings that apply, most pressing first."""
+    grid = problem.plan.grid
+    findings = [
+        *_one_column(result, len(problem.training.features)),
+        *_data(problem),
+        *_fit(result, grid),
+        *_edges(result, grid, candidates),
+        *_readability(result),
+    ]
+    if _ABOUT_THE_FIT.isdisjoint(finding.code for finding in findings):
+        message = (
+            "The tree beats the baseline, and scores about as well on held-out folds as on its own "
+            "rows. Its size suits the data; any further gain must come from better features."
+        )
+        findings.append(Finding(code="healthy_peak", message=message))
+    return findings
+
+
+def _skill(result: TuningResult, score: float) -> float:
+    """How much of the way from the baseline to a perfect score `score` has come."""
+    perfect = 0.0 if result.scoring.startswith("neg_") else 1.0
+    if result.baseline_score >= perfect:
+        return 0.0
+    remaining = (perfect - score) / (perfect - result.baseline_score)
+    in_target_units = result.scoring in ("neg_root_mean_squared_error", "neg_mean_absolute_error")
+    return 1 - (remaining**2 if in_target_units else remaining)
+
+
+def _has_signal(result: TuningResult) -> bool:
+    nested, selected = result.nested_cv, result.selected
+    score, se = (nested.score, nested.se) if nested else (selected.cv_score, selected.cv_se)
+    clear = score - result.baseline_score > 2 * se and _skill(result, score) > 0.02
+    return selected.leaves > 1 and clear
+
+
+def _clearly_better(a: Candidate, b: Candidate) -> bool:
+    return a.cv_score - b.cv_score > math.hypot(a.cv_se, b.cv_se) + 0.005 * abs(b.cv_score)
+
+
+def _one_column(result: TuningResult, n_features: int) -> Iterator[Finding]:
+    if not _has_signal(result):
+        return
+    (name, share), *others = result.feature_importances.items()
+    if share >= 0.95 and _skill(result, result.selected.cv_score) >= 0.95:
+        yield Finding(
+            code="possible_leak",
+            message=f"{name!r} alone predicts the target almost perfectly. If it would not be known "
+            "when the prediction is made, put it in exclude and run again.",
+        )
+    elif n_features >= 5 and share >= 0.5 and all(share >= 2.5 * other for _, other in others):
+        yield Finding(
+            code="dominant_feature",
+            message=f"{name!r} gives {share:.0%} of the tree's gain, far more than any other column. "
+            "Check that it is known when the prediction is made; if not, put it in exclude.",
+        )
+
+
+def _data(problem: Problem) -> Iterator[Finding]:
+    training, cv = problem.training, problem.plan.spec.cv
+    if cv.time is None and cv.group is None and (share := drift(training)) >= _DRIFT:
+        yield Finding(
+            code="row_order_drift",
+            message=f"The target drifts down the file (position explains {share:.0%} of it), so a "
+            'random split flatters the model. If the rows are in time order, set cv.time to "$row".',
+        )
+    classes = training.objective.classes
+    sizes = np.bincount(training.target.astype(np.intp)) if classes else np.empty(0)
+    rare = np.flatnonzero(
+        (sizes < cv.folds) | ((sizes < 20) & (sizes < 0.02 * sizes.max(initial=0)))
+    )
+    if len(rare):
+        named = ", ".join(f"{classes[k]!r} ({sizes[k]})" for k in rare[:10])
+        more = f" and {len(rare) - 10} more" if len(rare) > 10 else ""
+        yield Finding(
+            code="rare_class",
+            message=f"Too few training rows to learn or to score reliably: {named}{more}. Collect "
+            "more of them, or merge them into another class.",
+        )
+
+
+def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
+    selected, best, pruned = result.selected, result.alternatives["best"], result.post_pruned
+    scale = -result.baseline_score if result.scoring.startswith("neg_") else 1.0
+    gap = (selected.train_score - selected.cv_score) / (scale or 1.0)
+    held_back = _clearly_better(pruned, best)
+    greedy = (
+        max(grid.min_impurity_decrease) > 0 or (best.params["max_leaf_nodes"] or 0) >= pruned.leaves
+    )
+    scores = f"{pruned.cv_score:.4g} against {best.cv_score:.4g}"
+    if held_back and greedy:
+        yield Finding(
+            code="horizon",
+            message=f"Growing fully and then pruning scores {scores} for stopping early: some splits "
+            "pay off only further down. Drop min_impurity_decrease and max_leaf_nodes from the grid.",
+        )
+    elif held_back and gap <= _WIDE_GAP:
+        yield Finding(
+            code="underfit",
+            message=f"A limit holds the tree back: without it, {pruned.leaves} leaves score {scores}. "
+            "Loosen the limits, unless a small tree matters more.",
+        )
+    elif not _has_signal(result):
+        yield Finding(
+            code="no_signal",
+            message="The tree is not clearly better than a constant prediction. More tuning will not "
+            "help: work on the features, or try another kind of model.",
+        )
+
+    gaps = (
+        f"{selected.train_score:.4g} on its own rows but {selected.cv_score:.4g} on held-out folds"
+    )
+    if gap > _WIDE_GAP and selected.depth > _SHALLOW:
+        yield Finding(
+            code="overfit",
+            message=f"The tree scores {gaps}. Trust the lower figure. For a steadier tree, use the "
+            "one_se rule, larger leaves or more rows.",
+        )
+    elif gap > _WIDE_GAP and selected.leaves > 1:
+        yield Finding(
+            code="shallow_with_gap",
+            message=f"The tree is shallow, yet scores {gaps}, so size is not the problem. Look for "
+            "too few rows, too many noisy columns, or folds that differ from one another.",
+        )
+
+    whole = result.unconstrained
+    unpruned_does_as_well = whole.cv_score >= best.cv_score - best.cv_se
+    if (
+        grid.ccp_alpha != [0]
+        and unpruned_does_as_well
+        and best.leaves >= max(20, 0.6 * whole.leaves)
+    ):
+        yield Finding(
+            code="alpha_at_minimum",
+            message=f"The data barely wanted pruning, which is rare. {result.duplicate_rows} training "
+            "rows are duplicates. Copies on both sides of a fold reward memory, so remove them or "
+            "set cv.group; also check that the labels were not computed from the features.",
+        )
+
+
+def _edges(result: TuningResult, grid: Grid, candidates: list[Candidate]) -> Iterator[Finding]:
+    best = result.alternatives["best"]
+    for name, values in grid:
+        value = best.params[name]
+        if not isinstance(value, int | float) or values == "path" or len(values) < 2:
+            continue
+        numbers = [
+            math.inf if each is None else each for each in values if not isinstance(each, str)
+        ]
+        at_edge = value in (min(numbers), max(numbers)) and value != _LOOSEST.get(name, 0)
+        rival = next((each for each in candidates if each.params[name] != value), None)
+        if at_edge and best.leaves > 1 and (rival is None or _clearly_better(best, rival)):
+            yield Finding(
+                code="grid_edge",
+                message=f"The best {name}, {value}, is at the edge of the values tried, and the "
+                "score was still rising. Extend the grid past it.",
+            )
+
+
+def _readability(result: TuningResult) -> Iterator[Finding]:
+    depth, balanced = result.selected.depth, math.log2(result.rows.train)
+    if depth > _READABLE:
+        yield Finding(
+            code="too_deep_to_read",
+            message=f"At depth {depth} the rules are too long for people to follow (even splits would "
+            f"reach single rows at depth {balanced:.0f}). If people must read it, use the rules preset.",
+        )

@@ -1,0 +1,101 @@
+"""A run's training rows as arrays. Test rows never get this far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.engine.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
+from app.engine.jit import Floats
+from app.model.encoding import encode, positions
+from app.model.frozen import Feature
+from app.tables.table import Column, Table
+from app.tuning.contests import Contests, plan_contests
+from app.tuning.control import Control
+from app.tuning.folds import Structure
+from app.tuning.objective import Objective, classes_of, objective_of
+from app.tuning.plan import Plan
+
+
+@dataclass(frozen=True)
+class Training:
+    """Rows to grow trees on."""
+
+    objective: Objective
+    features: list[Feature]
+    columns: Columns
+    target_column: Column
+    target: Floats
+    """The number to predict, or the position of the class."""
+    weight_column: str | None
+    weight: Floats
+    seed: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    plan: Plan
+    training: Training
+    contests: Contests
+
+
+def prepare(plan: Plan, table: Table, control: Control) -> Problem:
+    """Encode and sort the training rows, once for all of a run's units."""
+    spec, rows = plan.spec, plan.train_rows
+    frame = table.frame[plan.columns].filter(plan.folds[0] >= 0)
+    classes = classes_of(frame[spec.target]) if spec.task == "classification" else []
+    training = training_rows(
+        Table(frame, table.columns),
+        features=spec.features or [],
+        categorical=spec.categorical,
+        target=spec.target,
+        weight=spec.weight,
+        objective=objective_of(spec, classes),
+        seed=spec.seed,
+        control=control,
+    )
+    contests = plan_contests(spec, plan.folds[:, rows], Structure.of(frame, spec))
+    return Problem(plan, training, contests)
+
+
+def training_rows(
+    table: Table,
+    *,
+    features: Sequence[str],
+    categorical: Sequence[str],
+    target: str,
+    weight: str | None,
+    objective: Objective,
+    seed: int,
+    control: Control,
+) -> Training:
+    frame = table.frame
+    described = [_describe(table.columns[n], frame[n], n in categorical) for n in features]
+    kinds = np.array([_kind(feature) for feature in described])
+    labels = frame[target]
+    y = positions(labels, objective.classes) if objective.classes else labels.to_numpy()
+    weights = np.ones(frame.height) if weight is None else frame[weight].to_numpy()
+    return Training(
+        objective=objective,
+        features=described,
+        columns=sort_columns(encode(frame, described), kinds, control.map),
+        target_column=table.columns[target],
+        target=y.astype(np.float64),
+        weight_column=weight,
+        # Only ratios of weights matter. A power of two brings them near 1 and rounds nothing.
+        weight=np.ldexp(weights, -int(np.log2(weights.mean()))),
+        seed=seed,
+    )
+
+
+def _describe(column: Column, cells: pl.Series, as_category: bool) -> Feature:
+    categorical = column.type == "category" or (as_category and column.type == "number")
+    levels = cells.drop_nulls().unique().sort().to_list() if categorical else None
+    return Feature(column=column, levels=levels, had_missing=cells.has_nulls())
+
+
+def _kind(feature: Feature) -> int:
+    if feature.levels is not None:
+        return CATEGORY
+    return TIME if feature.column.type == "datetime" else NUMBER

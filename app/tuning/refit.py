@@ -1,0 +1,46 @@
+"""Growing a chosen tree again, on all the rows."""
+
+import numpy as np
+
+from app.engine.prune import steps_at
+from app.errors import InvalidInput
+from app.model.frozen import FrozenModel
+from app.tables.table import Table
+from app.tuning.control import Control
+from app.tuning.fitting import fit
+from app.tuning.freeze import freeze
+from app.tuning.objective import Objective, classes_of
+from app.tuning.problem import training_rows
+
+
+def refit(model: FrozenModel, table: Table, control: Control) -> FrozenModel:
+    """A model with the same parameters, grown on every row that has a target and some weight."""
+    usable = table.frame[model.target.name].is_not_null()
+    if model.weight is not None:
+        usable &= table.frame[model.weight] > 0
+    frame = table.frame.filter(usable)
+    classes = classes_of(frame[model.target.name]) if model.classes else []
+    costs = model.decision.costs if model.decision else None
+    if costs is not None and classes != model.classes:
+        raise InvalidInput("The table has classes that the model's costs do not cover.")
+    positive = model.positive_class if len(classes) == 2 else None
+    training = training_rows(
+        Table(frame, table.columns),
+        features=[feature.name for feature in model.features],
+        categorical=[feature.name for feature in model.features if feature.levels is not None],
+        target=model.target.name,
+        weight=model.weight,
+        objective=Objective(
+            model.scoring,
+            classes,
+            None if positive is None else classes.index(positive),
+            None if costs is None else np.array(costs),
+        ),
+        seed=model.seed,
+        control=control,
+    )
+    params = model.params
+    fitted = fit(training, np.arange(frame.height, dtype=np.int32), [params], control)
+    schedule, breakpoints = fitted.path(fitted.splits(params), params["pruning_risk"])
+    step = steps_at(breakpoints, np.array([params["ccp_alpha"]], float))
+    return freeze(training, fitted.cut(schedule.leaf_from > step)[0], params, model.shrinkage)
