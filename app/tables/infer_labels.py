@@ -1,0 +1,74 @@
+"""Cleaning a column of categories: its gaps, and its several spellings of one label."""
+
+from collections import Counter
+
+import polars as pl
+
+from app.tables.cells import as_text
+from app.tables.findings import Findings
+from app.tables.labels import case_has_meaning, respellings, respelt, spelling_groups, tidy
+from app.tables.missing import NEVER_LABELS, PADDING, label_gaps, without
+from app.tables.table import Column
+from app.tables.wording import listed, named, quoted
+
+_MOST_LABELS = 50_000
+"""A column with more holds identifiers or prose, whose spellings are not compared."""
+
+
+def type_labels(found: Findings, name: str) -> None:
+    text = as_text(found.cells.columns[name])
+    written = text.drop_nulls().unique()
+    if len(written) > _MOST_LABELS:
+        text = text.str.strip_chars(PADDING).str.normalize("NFC").str.replace_all("\0", " ")
+        suspects = text.filter(text.is_in([*NEVER_LABELS, *found.gaps, "NA"])).unique()
+        gaps = _gaps(found, name, set(suspects))
+        column = Column(name=name, type="category", missing=tuple(gaps))
+        found.typed[name] = column, without(text, ["", *gaps])
+        return
+    labels = {cell: tidy(cell) for cell in written.to_list()}
+    gaps = _gaps(found, name, set(labels.values()))
+    merges, keep_case = _merges(found, name, text, labels, gaps)
+    final = {**merges, **dict.fromkeys(["", *gaps])}
+    values = respelt(text, {cell: final.get(label, label) for cell, label in labels.items()})
+    if values.null_count() == len(values):
+        found.remark(name, "no values")
+    column = Column(name=name, type="category", missing=tuple(gaps), keep_case=keep_case)
+    found.typed[name] = column, values
+
+
+def _gaps(found: Findings, name: str, labels: set[str]) -> list[str]:
+    if name in found.given_missing:
+        return sorted(set(found.given_missing[name]) - {""})
+    gaps = sorted(label_gaps(labels, found.gaps))
+    if gaps:
+        advice = "To keep such a label, set `missing=COLUMN:`."
+        found.remark(name, f"read {named(gaps)} as missing", advice)
+    if "NA" in labels and "NA" not in gaps:
+        reason = "other columns leave their gaps blank" if "" in found.gaps else "it is among codes"
+        advice = "If it means missing, set `missing=NA`."
+        found.remark(name, f'kept "NA" as a category, since {reason}', advice)
+    return gaps
+
+
+def _merges(
+    found: Findings, name: str, text: pl.Series, labels: dict[str, str], gaps: list[str]
+) -> tuple[dict[str, str], bool]:
+    """The spellings to replace by commoner ones, and whether case tells labels apart."""
+    distinct = sorted(set(labels.values()) - {"", *gaps})
+    keep_case = name in found.options.keep_case
+    groups = spelling_groups(distinct, keep_case)
+    if len(groups) == len(distinct):
+        return {}, keep_case
+    if not keep_case and case_has_meaning(groups):
+        example = next(group for group in groups if len(group) > 1)
+        found.remark(
+            name, f"kept {named(example)} apart, since case seems to tell its labels apart"
+        )
+        keep_case, groups = True, spelling_groups(distinct, keep_case=True)
+    counts: Counter[str] = Counter()
+    for cell, count in text.drop_nulls().alias("cell").value_counts().iter_rows():
+        counts[labels[cell]] += count
+    if merges := respellings(groups, counts):
+        pairs = listed(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merges.items())
+        found.remark(name, f"read {pairs}", "If case matters, set `keep_case=COLUMN`.")
+    return merges, keep_case

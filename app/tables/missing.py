@@ -1,0 +1,58 @@
+"""How missing values are spelt.
+
+Among numbers, dates and booleans, any of the usual words can only mean a gap. Among labels, some
+of them are real categories, so the rest of the file has to show what they mean.
+"""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+PADDING = " \t\n\r\x0b\x0c\0\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
+"""What is stripped from around names and cells."""
+
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+
+NEVER_LABELS = frozenset(
+    ["?", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_SPREADSHEET_ERRORS]
+)
+"""Missing in a column of any type."""
+
+USUAL = frozenset(
+    [word.lower() for word in NEVER_LABELS]
+    + ["", "na", "n.a.", "nat", "none", "nil", "missing", "unknown", "(null)", "(blank)"]
+    + [".", "..", "-", "--", "–", "—"]
+)
+"""Missing, in any letter case, in a column that is not of categories."""
+
+INFINITE = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
+
+
+def is_gap(cell: str) -> bool:
+    return cell.strip(PADDING).lower() in USUAL
+
+
+def label_gaps(labels: Collection[str], typed_gaps: Collection[str]) -> set[str]:
+    """Which of a category column's labels mean a missing value.
+
+    `typed_gaps` is how the file's other types of column write theirs, with "" for a blank. What
+    they use is missing here too. Failing that `NA` is a label if they leave their gaps blank, as
+    the writer would have done here, or if it stands among codes such as `EU` and `APAC`.
+    """
+    gaps = {label for label in labels if label in NEVER_LABELS or label in typed_gaps}
+    if "NA" in labels and "" not in typed_gaps:
+        others = set(labels) - gaps - {"NA", ""}
+        if not (others and all(re.fullmatch("[A-Z]{2,5}", label) for label in others)):
+            gaps.add("NA")
+    return gaps - {""}
+
+
+def without(cells: pl.Series, spellings: Collection[str]) -> pl.Series:
+    """`cells` with null for those spellings. In a column of numbers, -999 stands for -999.0 too."""
+    if spellings and cells.dtype == pl.String:
+        return cells.set(cells.str.strip_chars(PADDING).is_in(list(spellings)), None)
+    if spellings and cells.dtype.is_numeric():
+        numbers = pl.Series(list(spellings)).cast(pl.Float64, strict=False).drop_nulls()
+        return cells.set(cells.cast(pl.Float64).is_in(numbers.to_list()), None)
+    return cells
