@@ -1,0 +1,65 @@
+"""Rows that are being scored never influence a choice."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from app.tables.table import Table
+from app.tuning.conclude import tune
+from app.tuning.control import Control
+from tests.growing import messy_table, planned, table_of, tuned
+
+
+def with_rows_from(other, table, rows, columns):
+    swapped = pl.when(pl.Series(rows))
+    changed = [swapped.then(other.frame[c]).otherwise(table.frame[c]).alias(c) for c in columns]
+    return Table(table.frame.with_columns(changed), table.columns)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_test_rows_change_nothing(classes):
+    table = messy_table(0, 300, classes)
+    other = messy_table(1, 300, classes and 5)
+    other = Table(other.frame.with_columns(x4=pl.lit("new"), x0=pl.lit(None, pl.Float64)), {})
+    plan = planned(table, weight="w")
+    changed = with_rows_from(other, table, plan.folds[0] == -1, table.columns)
+    before, after = tune(plan, table, Control(2)), tune(plan, changed, Control(2))
+    assert (before.model, before.result, before.candidates) == (
+        after.model,
+        after.result,
+        after.candidates,
+    )
+    assert before.path.equals(after.path)
+
+
+@pytest.mark.parametrize("fold", range(5))
+def test_an_outer_fold_does_not_influence_its_own_selection(fold):
+    table = messy_table(0, 300, 3)
+    plan = planned(table, scoring="balanced_accuracy")
+    changed = with_rows_from(messy_table(1, 300, 3), table, plan.folds[0] == fold, table.columns)
+    before, after = (
+        tune(plan, t, Control(2)).result.nested_cv.folds[fold] for t in (table, changed)
+    )
+    assert before.model_dump(exclude={"score"}) == after.model_dump(exclude={"score"})
+    assert before.score != after.score
+
+
+def test_on_random_labels_the_nested_estimate_is_at_chance():
+    nested, chosen = [], []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        columns = {f"x{i}": rng.normal(size=200) for i in range(5)}
+        table = table_of(**columns, y=rng.permutation(200) % 2)
+        result = tuned(table, selection={"rule": "best"}).result
+        nested.append(result.nested_cv.score)
+        chosen.append(result.selected.cv_score)
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.02)
+    assert np.mean(chosen) > 0.54  # The flattery that nesting is there to remove.
+
+
+def test_the_thread_count_changes_nothing():
+    table = messy_table(0, 400, 0)
+    table = table_of(**table.frame.to_dict(), twin=table.frame["x0"])
+    one, many = tuned(table, threads=1), tuned(table, threads=4)
+    assert (one.model, one.result) == (many.model, many.result)
+    assert "twin" not in one.result.feature_importances
