@@ -1,7 +1,6 @@
-"""Helper processes for long work, which would stall predictions if it held this process's GIL."""
+"""Long work in helper processes, where it cannot keep the GIL from other requests."""
 
 import os
-import signal
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar, TypeVarTuple
@@ -15,27 +14,23 @@ _Args = TypeVarTuple("_Args")
 _Result = TypeVar("_Result")
 
 
-async def isolated(function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
-    """Call a module-level function in a helper process. Its exceptions are raised here.
-
-    Helpers are kept for reuse, and at most one per core works at a time.
-    """
+async def isolated(job: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
+    """Call a module-level function. Helpers are reused, and at most one a core is at work."""
     try:
-        return await to_process.run_sync(_call, function, *args, cancellable=True)
+        return await to_process.run_sync(_call, os.getpid(), job, *args, cancellable=True)
     except (BrokenWorkerProcess, MemoryError) as error:
         raise TooLarge(
-            "The process that worked on this request died, most likely for lack of memory."
-            " Send fewer rows at a time."
+            "The process working on this request died, most likely for want of memory. "
+            "Send fewer rows at a time."
         ) from error
 
 
-def _call(function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
-    _settle()
-    return function(*args)
+def _call(parent: int, job: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
+    _settle_in(parent)
+    return job(*args)
 
 
 @cache
-def _settle() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    exit_with(os.getppid())
+def _settle_in(parent: int) -> None:
     yield_cores()
+    exit_with(parent)

@@ -39,5 +39,7 @@ def _inputs(old: FrozenModel, new: FrozenModel) -> Iterator[str]:
     # A 2-D tensor of another width is refused. One of the same width would be misread silently.
     if len(old.features) == len(new.features):
         pairs = zip(old.features, new.features, strict=True)
-        if moved := [b.name for a, b in pairs if a.name != b.name and b.name in sent.keys() & needed]:
+        if moved := [
+            b.name for a, b in pairs if a.name != b.name and b.name in sent.keys() & needed
+        ]:
             yield f"the position of {named(moved)} among the features has changed"

@@ -34,6 +34,7 @@ class PlainReader:
     def __init__(self, required: Sequence[Feature]) -> None:
         self._required = required
         self._encoders = {i: e for i, f in enumerate(required) if (e := _encoder(f)) is not None}
+        self._all_numbers = not self._encoders and all(f.column.type == "number" for f in required)
         self._decoder = _rows_decoder(required)
 
     def rows(self, body: bytes) -> Floats:
@@ -50,25 +51,25 @@ class PlainReader:
             raise NotPlain from error
         return np.ascontiguousarray(np.fromiter(cells, np.float64, len(cells)).reshape(shape).T)
 
-    def column(self, index: int, cells: Floats | list[Any]) -> Floats:
-        """One required column. In an array of numbers, NaN is a missing value."""
-        kind, encode = _JSON_TYPES[self._required[index].column.type], self._encoders.get(index)
-        if isinstance(cells, np.ndarray):
-            if self.takes_numbers(index) and not np.isinf(cells).any():
-                return cells
-            cells = cells.tolist()
-        try:
-            typed = msgspec.convert(cells, list[kind | None])  # type: ignore[valid-type]
-            values = np.fromiter(map(encode, typed) if encode else typed, np.float64, len(typed))
-        except (ValueError, KeyError) as error:
-            raise NotPlain from error
-        if np.isinf(values).any():
-            raise NotPlain
-        return values
+    def matrix(self, numbers: Floats) -> Floats:
+        """A (required, rows) matrix of numbers, in which NaN is a missing value."""
+        if self._all_numbers and not np.isinf(numbers).any():
+            return np.ascontiguousarray(numbers)
+        return np.array([self.column(i, cells) for i, cells in enumerate(numbers)])
 
-    def takes_numbers(self, index: int) -> bool:
-        """Whether any finite number is its own encoding in a required column."""
-        return self._required[index].column.type == "number" and index not in self._encoders
+    def column(self, index: int, cells: Floats | list[Any]) -> Floats:
+        """One required column, from an array of numbers or from JSON values."""
+        kind, encode = _JSON_TYPES[self._required[index].column.type], self._encoders.get(index)
+        if isinstance(cells, list) or kind is not float or encode:
+            try:
+                listed = cells if isinstance(cells, list) else cells.tolist()
+                typed = msgspec.convert(listed, list[kind | None])  # type: ignore[valid-type]
+                cells = np.fromiter(map(encode, typed) if encode else typed, np.float64)
+            except (ValueError, KeyError) as error:
+                raise NotPlain from error
+        if np.isinf(cells).any():
+            raise NotPlain
+        return cells
 
 
 def _rows_decoder(required: Sequence[Feature]) -> msgspec.json.Decoder[Any] | None:

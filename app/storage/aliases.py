@@ -1,18 +1,21 @@
 """Movable names for models, with their history."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, ForeignKey, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, InvalidInput, NotFound
 from app.model.compatibility import breaking_changes
 from app.model.frozen import FrozenModel
 from app.storage import models
 from app.storage.database import lock
 from app.storage.tables import Base, Model, utc_now
 from app.tables.wording import named, quoted
+
+_NAME = re.compile(r"(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 class Move(Base):
@@ -77,6 +80,11 @@ def names_of(session: Session, model_id: str) -> list[str]:
 
 def point(session: Session, name: str, ref: str, force: bool) -> Alias:
     """Create or move an alias. Pointing it where it already points changes nothing."""
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{quoted(name)} cannot be an alias. Use up to 64 letters, digits, dots, hyphens and "
+            "underscores, starting with a letter or digit, but not with mdl_."
+        )
     lock(session, Alias.__tablename__)
     model_id, model = load(session, ref)
     alias, changes = session.get(Alias, name), []

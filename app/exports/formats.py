@@ -1,0 +1,42 @@
+"""The export formats, by name."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from app.exports.dot import dot_source
+from app.exports.python import python_module
+from app.exports.sql import Dialect, sql_expression
+from app.exports.svg import draw
+from app.exports.text import rules_text
+from app.model.frozen import FrozenModel
+
+FormatName = Literal["json", "rules", "svg", "dot", "python", "sql", "onnx"]
+
+
+class Format(NamedTuple):
+    media_type: str
+    suffix: str
+    write: Callable[[FrozenModel, Dialect], str | bytes]
+
+
+def _onnx(model: FrozenModel) -> bytes:
+    # The library is slow to import, and most processes never need it.
+    from app.exports.onnx import onnx_model
+
+    return onnx_model(model)
+
+
+FORMATS: dict[FormatName, Format] = {
+    "json": Format("application/json", "json", lambda model, _: model.model_dump_json()),
+    "rules": Format("text/plain", "txt", lambda model, _: rules_text(model)),
+    "svg": Format("image/svg+xml", "svg", lambda model, _: draw(model)),
+    "dot": Format("text/vnd.graphviz", "dot", lambda model, _: dot_source(model)),
+    "python": Format("text/x-python", "py", lambda model, _: python_module(model)),
+    "sql": Format("text/plain", "sql", sql_expression),
+    "onnx": Format("application/octet-stream", "onnx", lambda model, _: _onnx(model)),
+}
+
+
+def export(model: FrozenModel, name: FormatName, dialect: Dialect = "sqlite") -> bytes:
+    written = FORMATS[name].write(model, dialect)
+    return written.encode() if isinstance(written, str) else written
