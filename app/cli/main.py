@@ -1,10 +1,12 @@
 """The `prunery` command. A subcommand is imported only when it runs, so `--help` is instant."""
 
+import signal
 from importlib import import_module
 from typing import Any
 
 import click
 
+from app.cli.terminal import inert
 from app.errors import PruneryError
 
 COMMANDS = {
@@ -36,7 +38,9 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except PruneryError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(inert(str(error))) from error
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

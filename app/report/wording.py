@@ -1,0 +1,148 @@
+"""A run's result in plain words, for the report, the pages and the command line."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from app.results.testing import HoldoutResult, RunResult
+from app.results.tuning import DiagnosisCode
+from app.spec import Rule, Scoring
+
+Tone = Literal["plain", "good", "warn"]
+
+
+class Metric(NamedTuple):
+    """How a score is shown. A loss is shown as people know it: positive, and lower is better."""
+
+    label: str
+    sign: Literal[1, -1] = 1
+    percent: bool = False
+
+    @property
+    def direction(self) -> str:
+        return f"{'higher' if self.sign > 0 else 'lower'} is better"
+
+    def score(self, value: float) -> str:
+        return self.amount(self.sign * value)
+
+    def amount(self, value: float) -> str:
+        return f"{value:z.1%}" if self.percent else number(value)
+
+    def interval(self, ends: tuple[float, float]) -> str:
+        return " to ".join(map(self.score, ends[:: self.sign]))
+
+
+METRICS: dict[Scoring, Metric] = {
+    "accuracy": Metric("accuracy", percent=True),
+    "balanced_accuracy": Metric("balanced accuracy", percent=True),
+    "f1": Metric("F1"),
+    "f1_macro": Metric("macro F1"),
+    "f1_weighted": Metric("weighted F1"),
+    "precision": Metric("precision", percent=True),
+    "recall": Metric("recall", percent=True),
+    "matthews_corrcoef": Metric("Matthews correlation"),
+    "neg_cost": Metric("cost per row", -1),
+    "roc_auc": Metric("ROC AUC"),
+    "roc_auc_ovr": Metric("one-vs-rest ROC AUC"),
+    "average_precision": Metric("average precision"),
+    "neg_log_loss": Metric("log loss", -1),
+    "neg_brier_score": Metric("Brier score", -1),
+    "r2": Metric("R²"),
+    "neg_mean_squared_error": Metric("mean squared error", -1),
+    "neg_root_mean_squared_error": Metric("RMSE", -1),
+    "neg_mean_absolute_error": Metric("mean absolute error", -1),
+}
+
+RULES: dict[Rule, str] = {
+    "best": "the best CV score",
+    "half_se": "the smallest tree within ½ SE of the best",
+    "one_se": "the smallest tree within 1 SE of the best",
+}
+
+FINDINGS: dict[DiagnosisCode, str] = {
+    "healthy_peak": "Pruning worked",
+    "alpha_at_minimum": "Hardly pruned",
+    "no_signal": "No signal",
+    "overfit": "Overfit",
+    "shallow_with_gap": "Small, but with a gap",
+    "underfit": "Underfit",
+    "horizon": "Stopped too early",
+    "too_deep_to_read": "Too deep to read",
+    "grid_edge": "At the grid's edge",
+    "possible_leak": "Possible leak",
+    "dominant_feature": "One column dominates",
+    "row_order_drift": "Drift down the file",
+    "rare_class": "Rare class",
+}
+
+
+class Figure(NamedTuple):
+    """One headline figure of a run."""
+
+    title: str
+    value: str
+    detail: str
+    tone: Tone = "plain"
+
+
+def number(value: float) -> str:
+    """Three significant digits, or every whole one."""
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:z#.3g}".removesuffix(".") if value else "0"
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def leaves(amount: int) -> str:
+    return count(amount, "leaf", "leaves")
+
+
+def parameters(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in params.items())
+
+
+def headline(result: RunResult, target: str) -> str:
+    metric = METRICS[result.scoring]
+    if result.selected.leaves == 1:
+        return f"No split earned its place: the tree gives one answer for {target} on every row."
+    expected = result.nested_cv.score if result.nested_cv else result.selected.cv_score
+    lead = "On new rows, expect" if result.nested_cv else "It was picked with CV"
+    return (
+        f"A tree of {leaves(result.selected.leaves)} predicts {target}. "
+        f"{lead} {metric.label} of about {metric.score(expected)}, "
+        f"against {metric.score(result.baseline_score)} with no model."
+    )
+
+
+def figures(result: RunResult) -> list[Figure]:
+    metric, tree = METRICS[result.scoring], result.selected
+    used = count(len(result.feature_importances), "column")
+    return [
+        Figure("Tree", leaves(tree.leaves), f"depth {tree.depth}, using {used}"),
+        _estimate(result, metric),
+        _test(result.test, metric),
+        Figure("Baseline", metric.score(result.baseline_score), "the best constant prediction"),
+    ]
+
+
+def _estimate(result: RunResult, metric: Metric) -> Figure:
+    if nested := result.nested_cv:
+        detail = f"± {metric.amount(nested.se)} (SE) over {len(nested.folds)} outer folds"
+        return Figure("Nested CV", metric.score(nested.score), detail)
+    detail = f"± {metric.amount(result.selected.cv_se)} (SE); not nested, so optimistic"
+    return Figure("CV", metric.score(result.selected.cv_score), detail, "warn")
+
+
+def _test(test: HoldoutResult, metric: Metric) -> Figure:
+    if test.score is None:
+        return {
+            "sealed": Figure("Test", "Sealed", "not opened yet"),
+            "spent": Figure("Test", "Spent", "another model has used these rows", "warn"),
+            "none": Figure("Test", "None", "no rows were held out"),
+            "evaluated": Figure("Test", "Undefined", "these rows cannot give this score", "warn"),
+        }[test.status]
+    interval = f"95% interval {metric.interval(test.interval)}; " if test.interval else ""
+    detail = f"{interval}look {test.look}, {'pristine' if test.pristine else 'not pristine'}"
+    return Figure("Test", metric.score(test.score), detail, "good" if test.pristine else "warn")
