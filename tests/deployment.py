@@ -28,6 +28,7 @@ class Deployment:
             trust_env=False,
         )
         self.api = None
+        self.workers = []
         self._started = []
 
     def __enter__(self):
@@ -51,20 +52,16 @@ class Deployment:
         self._started.append(process)
         return process
 
-    def serve(self, *options):
+    def serve(self, *options, workers=0):
+        """Start `prunery serve` and as many of `prunery worker`, and wait until all are ready."""
         self.api = self.start("serve", "--port", str(self.port), *options)
+        self.workers += [self.start("worker") for _ in range(workers)]
         try:
             wait_until_ready(self.client, self.api)
         except RuntimeError as error:
             raise AssertionError(self.log) from error
+        eventually(lambda: self.log.count("The worker is ready") >= len(self.workers), seconds=300)
         return self
-
-    def worker(self):
-        """Start `prunery worker`, and wait until it takes work."""
-        before = self.log.count("The worker is ready")
-        process = self.start("worker")
-        eventually(lambda: self.log.count("The worker is ready") > before, seconds=300)
-        return process
 
     @property
     def log(self):

@@ -34,7 +34,8 @@ class Access:
         if self._keys:
             return self._by_key(scope, headers)
         if stranger := _stranger(scope, headers):
-            return problem(scope, 
+            return problem(
+                scope,
                 403,
                 f"With no keys set, only this machine's own programs are answered, and {stranger}."
                 " Set PRUNERY_API_KEYS to serve others.",
@@ -52,8 +53,10 @@ class Access:
             return problem(scope, 401, detail, {"WWW-Authenticate": "Bearer"})
         if _FOR_PREDICT_KEYS.fullmatch(f"{scope['method']} {scope['path']}"):
             return None
-        return problem(scope, 
-            403, "This key may only predict and read model metadata. Use one of PRUNERY_API_KEYS."
+        return problem(
+            scope,
+            403,
+            "This key may only predict and read model metadata. Use one of PRUNERY_API_KEYS.",
         )
 
 

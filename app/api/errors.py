@@ -45,7 +45,9 @@ def problem_for(scope: Scope, error: BaseException) -> Response:
         log.warning("The database is not answering. %s", error.__cause__)
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            return problem(scope, status, str(error), {"Retry-After": "5"} if status in (429, 503) else {})
+            return problem(
+                scope, status, str(error), {"Retry-After": "5"} if status in (429, 503) else {}
+            )
     if isinstance(error, RequestValidationError):
         faults = dict.fromkeys(map(_in_words, error.errors()))
         return problem(scope, 422, " ".join(list(faults)[:_MAX_FAULTS]))
@@ -53,11 +55,15 @@ def problem_for(scope: Scope, error: BaseException) -> Response:
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, PruneryError):
             return problem_for(scope, error.__cause__)
-        return problem(scope, error.status_code, f"{error.detail.rstrip('.')}. See /docs.", error.headers)
+        return problem(
+            scope, error.status_code, f"{error.detail.rstrip('.')}. See /docs.", error.headers
+        )
     if isinstance(error, ClientDisconnect):
         return problem(scope, 400, "The connection closed before the whole request arrived.")
     log.error("A request failed unexpectedly.", exc_info=error)
-    return problem(scope, 500, f"The service failed. Its log has the cause, under {request_id.get()}.")
+    return problem(
+        scope, 500, f"The service failed. Its log has the cause, under {request_id.get()}."
+    )
 
 
 async def handle(request: Request, error: Exception) -> Response:

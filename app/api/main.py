@@ -11,11 +11,25 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from app.api import aliases, errors, health, inference, ledger, models, pages, predict, report
+from app.api import (
+    aliases,
+    datasets,
+    errors,
+    health,
+    inference,
+    ledger,
+    models,
+    pages,
+    predict,
+    report,
+    run_details,
+    runs,
+)
 from app.api.access import PUBLIC
 from app.api.gateway import Gateway
 from app.api.replies import Problem, problems
 from app.api.services import Services
+from app.api.shortcut import Shortcut
 from app.errors import PruneryError
 from app.queue import Wake, through_broker
 from app.settings import Settings, load_settings
@@ -23,7 +37,19 @@ from app.storage.database import Database
 from app.storage.migrate import migrate
 from app.storage.tables import ENGINE_VERSION
 
-_ROUTERS = (models, ledger, predict, aliases, inference, report, pages, health)
+_ROUTERS = (
+    datasets,
+    runs,
+    run_details,
+    models,
+    ledger,
+    predict,
+    aliases,
+    inference,
+    report,
+    pages,
+    health,
+)
 
 
 def create_app(settings: Settings | None = None, wake: Wake | None = None) -> ASGIApp:
@@ -50,7 +76,7 @@ def create_app(settings: Settings | None = None, wake: Wake | None = None) -> AS
     api.state.services = services
     for module in _ROUTERS:
         api.include_router(module.router)
-    return Gateway(api, settings)
+    return Gateway(Shortcut(api, settings), settings)
 
 
 @asynccontextmanager

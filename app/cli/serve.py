@@ -1,7 +1,6 @@
 """`prunery serve`, `worker` and `migrate`. Heavy imports wait until the worker is starting too."""
 
 import logging
-import multiprocessing
 import os
 import secrets
 import signal
@@ -22,10 +21,10 @@ from uvicorn.supervisors import Multiprocess
 from app import logs
 from app.cli.embedded import WORKER_COMMAND, EmbeddedWorker
 from app.errors import InvalidInput
-from app.settings import is_loopback
 from app.processes import exit_with
-from app.settings import Settings, load_settings
+from app.settings import Settings, is_loopback, load_settings
 
+_PARENT = "PRUNERY_SERVE_PID"
 _UVICORN: dict[str, Any] = {
     "log_config": None,
     "access_log": False,
@@ -63,7 +62,7 @@ def serve(host: str, port: int, workers: int) -> None:
         listener = stack.enter_context(_bound(host, port))
         if workers > 1:
             folder = stack.enter_context(TemporaryDirectory(prefix="prunery-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            os.environ |= {"PROMETHEUS_MULTIPROC_DIR": folder, _PARENT: str(os.getpid())}
         app = stack.enter_context(_started(settings, with_worker=not settings.broker_url))
         log.info("Prunery is at %s", _url(listener))
         if workers == 1:
@@ -77,10 +76,9 @@ def serve(host: str, port: int, workers: int) -> None:
 
 def replica() -> ASGIApp:
     """The app in one of several API processes."""
+    exit_with(int(os.environ[_PARENT]))
     from app.api.main import create_app
 
-    parent = multiprocessing.parent_process()
-    exit_with(parent and parent.pid or os.getppid())
     settings = load_settings()
     logs.configure(settings.log_level)
     return create_app(settings)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from typing import TYPE_CHECKING
 
 import polars as pl
 from sqlalchemy import Select, func, insert, select, update
@@ -26,10 +25,8 @@ from app.storage.tables import (
     new_id,
     utc_now,
 )
-
-if TYPE_CHECKING:
-    from app.tuning.conclude import Outcome
-    from app.tuning.plan import Plan
+from app.tuning.conclude import Outcome
+from app.tuning.plan import Plan
 
 
 def lock_queue(session: Session) -> None:
@@ -37,7 +34,7 @@ def lock_queue(session: Session) -> None:
     lock(session, "runs", idle_seconds=10)
 
 
-def submit(session: Session, plan: "Plan", max_queued: int) -> tuple[Run, bool]:
+def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     """Queue a run unless an equal one stands. Gives the run, and whether it is new."""
     spec, key, packed = plan.spec, _key(plan.spec), plan.to_bytes()
     for dataset_id in sorted(filter(None, {spec.dataset_id, spec.test.dataset_id})):
@@ -102,9 +99,7 @@ def count_by_status(session: Session) -> dict[Status, int]:
     return {status: count for status, count in counts}  # noqa: C416
 
 
-def plan(session: Session, run_id: str) -> "Plan":
-    from app.tuning.plan import Plan
-
+def plan(session: Session, run_id: str) -> Plan:
     return Plan.from_bytes(session.get_one(RunDetail, get(session, run_id).id).plan)
 
 
@@ -124,11 +119,15 @@ def path(session: Session, run_id: str) -> pl.DataFrame:
     return pl.read_parquet(parquet)
 
 
-def freeze(session: Session, run_id: str, outcome: "Outcome") -> Model:
-    """Store a run's model and all that tuning found. Test rows wait until this has committed."""
+def freeze(session: Session, run_id: str, outcome: Outcome) -> Model:
+    """Store a run's model and all that tuning found."""
     run = get(session, run_id)
     model = models.add(session, outcome.model, run)
-    run.model_id, run.result = model.id, outcome.result
+    result = outcome.result.model_copy()
+    if run.test_dataset_id is not None:  # Tuning never sees a separate test dataset.
+        sealed = datasets.get(session, run.test_dataset_id).n_rows
+        result.rows = result.rows.model_copy(update={"test": sealed})
+    run.model_id, run.result = model.id, result
     session.execute(
         update(RunDetail)
         .where(RunDetail.run_id == run_id)

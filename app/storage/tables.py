@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Double, ForeignKey, Select, func, select
+from sqlalchemy import Double, ForeignKey, Select, func
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from app.model.frozen import Cutback, FrozenModel

@@ -10,6 +10,7 @@ from app.errors import Cancelled
 from app.storage import runs
 from app.storage.columns import Clock
 from app.storage.tables import CONCLUSION, Run, Unit, utc_now
+from app.tuning.conclude import Outcome
 
 MAX_CRASHES = 3
 
@@ -74,14 +75,22 @@ def finish(session: Session, lease: Lease, result: bytes) -> None:
         _change(session, and_(of_run, Unit.state == "blocked"), state="ready")
 
 
+def freeze(session: Session, lease: Lease, outcome: Outcome) -> None:
+    """Store a run's model in place of its searches' results. Test rows wait for this commit."""
+    _report(session, lease, fraction=1.0)
+    if _change(session, and_(Unit.run_id == lease.run_id, Unit.result.is_not(None)), result=None):
+        runs.freeze(session, lease.run_id, outcome)
+
+
 def end_run(session: Session, lease: Lease, error: str | None = None) -> None:
     _report(session, lease, state="done")
     runs.end(session, lease.run_id, "failed" if error else "succeeded", error)
 
 
 def results(session: Session, run_id: str) -> list[bytes]:
-    searches = select(Unit.result).where(Unit.run_id == run_id, Unit.number != CONCLUSION)
-    return list(filter(None, session.scalars(searches.order_by(Unit.number))))
+    """What the searches found, in order. Nothing, once the run has frozen its model."""
+    found = session.scalars(select(Unit.result).where(Unit.run_id == run_id).order_by(Unit.number))
+    return [result for result in found if result is not None]
 
 
 def fractions(session: Session, run_ids: Iterable[str]) -> dict[str, float]:
