@@ -41,18 +41,22 @@ class Residuals(BaseModel):
         doc("Edges of a histogram. Its end bins also hold the rows beyond them.", [-5.0, 0.0, 5.0]),
     ]
     counts: Annotated[list[int], doc("Rows in each bin.", [98, 108])]
-    bands: Annotated[list[ResidualBand], doc("Up to 20 bands, by rising prediction.", [])]
+    bands: Annotated[
+        list[ResidualBand], doc("Up to 20, by rising prediction; none under 5 rows.", [])
+    ]
 
 
 class Comparison(BaseModel):
     """A second model, scored on the same rows under the same scoring."""
 
     model_id: Annotated[str, doc("The second model.", "mdl_0b6e94d1a7c3f258")]
-    score: Annotated[float | None, doc("Its score.", 0.781)]
-    difference: Annotated[float | None, doc("The first model's score minus its score.", 0.011)]
+    score: Annotated[float | None, doc("Its score.", 0.781)] = None
+    difference: Annotated[float | None, doc("The first model's score minus its score.", 0.011)] = (
+        None
+    )
     interval: Annotated[
         Interval | None, doc("A paired 95% interval for the difference.", [-0.002, 0.024])
-    ]
+    ] = None
 
 
 class Scores(BaseModel):

@@ -29,7 +29,7 @@ class SeenTable(Base):
     content_hash: Mapped[str]
     target: Mapped[str]
     plain_target: Mapped[str]
-    """The target's name without case or punctuation."""
+    """The target's name as it is matched: without case or spacing."""
     n_rows: Mapped[int]
     profile: Mapped[str]
     digests: Mapped[bytes] = mapped_column(deferred=True)
@@ -81,7 +81,7 @@ class Look(Base):
     scores: Mapped[Scores] = mapped_column(Document(Scores))
     engine_version: Mapped[str] = mapped_column(default=ENGINE_VERSION)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
-    table: Mapped[SeenTable] = relationship()
+    table: Mapped[SeenTable] = relationship(lazy="joined")
 
 
 class ModelTest(Base):
@@ -114,6 +114,12 @@ def candidates(session: Session, plain_target: str, n_rows: int) -> Sequence[See
     """Tables with a target of this name, or with as many rows, in case it was renamed."""
     alike = or_(SeenTable.plain_target == plain_target, SeenTable.n_rows == n_rows)
     return session.scalars(select(SeenTable).where(alike)).all()
+
+
+def index(session: Session, table_id: str) -> tuple[bytes, bytes]:
+    query = select(SeenTable.digests, SeenTable.positions).where(SeenTable.id == table_id)
+    digests, positions = session.execute(query).one()
+    return digests, positions
 
 
 def looks_at(session: Session, table_ids: Iterable[str]) -> Sequence[Look]:

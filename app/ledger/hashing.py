@@ -1,0 +1,205 @@
+"""A table as hashes, from which its rows can be recognised but its cells cannot be read.
+
+Hashes are stored for good, so they rest only on plain arithmetic and XXH3, which is specified.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from xxhash import xxh3_64_intdigest
+
+from app.engine.jit import Ints, Longs
+from app.tables.labels import name_key
+
+Words = NDArray[np.uint64]
+
+ODDS = 1e-6
+"""What is less likely than this is not taken for chance."""
+LABEL_BITS = np.uint64(8)
+_SAMPLE_ROWS = 512
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class ColumnProfile(BaseModel):
+    fingerprint: int
+    """Of the column's values, each paired with its row's target. Row order does not change it."""
+    distinct: int
+    collision: float
+    """The chance that two rows have the same value."""
+    serial: bool
+    """Whether it could be a row number or an id, which unrelated tables may well share."""
+
+
+class Key(BaseModel):
+    """The columns by which a table's rows are told apart, beside the target."""
+
+    columns: list[str]
+    serial: bool
+    """Whether some are serial, so that no row has more than one possible match."""
+    collision: float
+    """The chance that two rows agree in the target and all these columns that are not serial."""
+
+
+class Profile(BaseModel):
+    target: str
+    n_rows: int
+    label_collision: float
+    columns: dict[str, ColumnProfile]
+    """All but the target."""
+    key: Key
+
+
+class Index(NamedTuple):
+    """Each row's digest: a hash of its key, whose last LABEL_BITS depend on its target too."""
+
+    digests: Words
+    """Ascending."""
+    positions: Ints
+    """The row of each digest. Equal digests are in row order."""
+
+
+class Hashed:
+    """A table's cells as hashes, each worked out when first needed."""
+
+    def __init__(self, frame: pl.DataFrame, target: str) -> None:
+        self.frame, self.target, self.n_rows = frame, target, frame.height
+        self.names = [name for name in frame.columns if name != target]
+        self._cells: dict[str, Words] = {}
+        self._indexes: dict[tuple[str, ...], Index] = {}
+
+    def cells(self, name: str) -> Words:
+        if name not in self._cells:
+            self._cells[name] = _hash_cells(self.frame.get_column(name))
+        return self._cells[name]
+
+    def index(self, names: Sequence[str]) -> Index:
+        if (key := tuple(names)) not in self._indexes:
+            digests = digest(self.cells(self.target), map(self.cells, names))
+            self._indexes[key] = _in_order(digests)
+        return self._indexes[key]
+
+    def collision(self, names: Sequence[str]) -> float:
+        """As `Key.collision`: what repeats show, or what independent columns would give."""
+        columns = self.columns
+        others = [name for name in names if not columns[name].serial]
+        seen = _equal_pairs(self.index(others).digests) / _pairs(self.n_rows)
+        expected = math.prod(columns[name].collision for name in others) * self.label_collision
+        return max(seen, expected)
+
+    def sample(self) -> Words:
+        """(the target and then `names`, some rows)"""
+        size = min(self.n_rows, _SAMPLE_ROWS)
+        rows = np.random.default_rng(0).choice(self.n_rows, size, replace=False)
+        return np.array([self.cells(name)[rows] for name in (self.target, *self.names)])
+
+    @cached_property
+    def label_collision(self) -> float:
+        return _collision(np.sort(self.cells(self.target)))
+
+    @cached_property
+    def columns(self) -> dict[str, ColumnProfile]:
+        # By rank, so that a target recoded in the same order (No/Yes as 0/1) keeps fingerprints.
+        ranks = self.frame.get_column(self.target).rank("dense").fill_null(0).to_numpy()
+        labels = _mix(ranks.astype(np.uint64)) | np.uint64(1)
+        profiles = {}
+        for name in self.names:
+            ordered = np.sort(self.cells(name))
+            distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+            profiles[name] = ColumnProfile(
+                fingerprint=int(self.cells(name) @ labels),
+                distinct=distinct,
+                collision=_collision(ordered),
+                serial=distinct == self.n_rows and not _fractional(self.frame.get_column(name)),
+            )
+        return profiles
+
+    @cached_property
+    def profile(self) -> Profile:
+        names = sorted(self.names, key=name_key)
+        others = [name for name in names if not self.columns[name].serial]
+        collision = self.collision(others)
+        if collision * self.n_rows**2 < ODDS:
+            names = others  # Ids add nothing here, and they are often dropped or dealt afresh.
+        return Profile(
+            target=self.target,
+            n_rows=self.n_rows,
+            label_collision=self.label_collision,
+            columns=self.columns,
+            key=Key(columns=names, serial=names != others, collision=collision),
+        )
+
+
+def digest(labels: Words, columns: Iterable[Words]) -> Words:
+    """Rows' digests (see `Index`), from their hashed cells."""
+    keys = np.zeros(len(labels), np.uint64)
+    for cells in columns:
+        keys *= _ODD
+        keys += cells
+    check = _mix(keys ^ labels) >> (np.uint64(64) - LABEL_BITS)
+    return _mix(keys) << LABEL_BITS | check
+
+
+def runs(ordered: Words) -> tuple[Words, Longs]:
+    """The distinct values of a sorted array, and the bounds of their runs (one more than them)."""
+    bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return ordered[bounds[:-1]], bounds
+
+
+def _in_order(digests: Words) -> Index:
+    positions = np.argsort(digests)
+    ordered = digests[positions]
+    if (ordered[1:] == ordered[:-1]).any():  # A stable sort takes five times as long.
+        positions = np.argsort(digests, kind="stable")
+    return Index(ordered, positions.astype(np.int32))
+
+
+def _hash_cells(cells: pl.Series) -> Words:
+    """Equal for values that one table could have in two spellings. A missing cell hashes as 0."""
+    if cells.dtype == pl.String:
+        distinct = cells.drop_nulls().unique()
+        texts = map(str.encode, distinct.str.to_lowercase().to_list())
+        hashes = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(distinct))
+        codes = cells.replace_strict(distinct, hashes, default=0, return_dtype=pl.UInt64)
+        return codes.to_numpy()
+    numbers = cells.to_numpy() if cells.dtype == pl.Float64 else cells.cast(pl.Int64).to_numpy()
+    # Spreadsheets and CSV parsers change a fraction's last digits, so only about seven count.
+    with np.errstate(over="ignore"):
+        rounded = np.where(numbers == np.rint(numbers), numbers, numbers.astype(np.float32))
+    hashes = _mix((rounded + 0.0).view(np.uint64))
+    if cells.has_nulls():
+        hashes[np.isnan(numbers)] = 0
+    return hashes
+
+
+def _mix(words: Words) -> Words:
+    """A one-to-one scramble, in which each bit of the result depends on all bits of the word."""
+    mixed = words + _ODD
+    for _ in range(2):
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= _ODD
+    mixed ^= mixed >> np.uint64(29)
+    return mixed
+
+
+def _fractional(cells: pl.Series) -> bool:
+    return cells.dtype == pl.Float64 and bool((cells != cells.floor()).any())
+
+
+def _pairs(n: int) -> int:
+    return max(n * (n - 1) // 2, 1)
+
+
+def _equal_pairs(ordered: Words) -> int:
+    sizes = np.diff(runs(ordered)[1])
+    return int(sizes @ (sizes - 1)) // 2
+
+
+def _collision(ordered: Words) -> float:
+    """With one equal pair added, so that few rows never make a match look impossible."""
+    return (_equal_pairs(ordered) + 1) / (_pairs(len(ordered)) + 1)
