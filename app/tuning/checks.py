@@ -1,6 +1,7 @@
 """Everything that can be known to be wrong with a run before it is queued."""
 
 import difflib
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -33,7 +34,7 @@ _LARGEST = 1e100
 
 def check_names(spec: RunSpec, table: Table) -> None:
     """Every column that the spec names exists, in a role that it can fill."""
-    named = {
+    named: dict[str, Sequence[str | None]] = {
         "target": [spec.target],
         "features": spec.features or [],
         "exclude": spec.exclude,
@@ -109,13 +110,12 @@ def check_options(spec: RunSpec, classes: list[Label], limits: Limits) -> None:
     grid = spec.grid
     assert grid is not None
     weighs_classes = any(grid.class_weight)
-    for field, names in {"scoring": [spec.scoring], "grid.criterion": grid.criterion or []}.items():
-        for name in names:
-            if (name in _REGRESSION) == bool(classes):
-                raise InvalidInput(
-                    f"{field} {name} does not suit {spec.task}, which is the task for "
-                    f"{spec.target!r}. Choose another, or set task."
-                )
+    for name in (spec.scoring, *(grid.criterion or ())):
+        if (name in _REGRESSION) == bool(classes):
+            raise InvalidInput(
+                f"The {'scoring' if name == spec.scoring else 'criterion'} {name} does not suit "
+                f"{spec.task}, which is the task for {spec.target!r}. Choose another, or set task."
+            )
     if not classes and (spec.costs is not None or weighs_classes):
         raise InvalidInput("costs and grid.class_weight are for classification, not regression.")
     if len(classes) > 2 and spec.scoring in _BINARY:

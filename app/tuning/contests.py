@@ -71,9 +71,12 @@ def plan_contests(spec: RunSpec, folds: Folds, rows: Structure) -> Contests:
     for trial in outer if cv.nested else []:
         dealing, among = trial.train
         if cv.inner_folds is not None:
-            dealing, among = len(contests.dealings), tuple(range(cv.inner_folds + in_time))
             inside, inner = contests.rows(trial.train), np.full(rows.size, DROPPED, np.int16)
-            inner[inside] = deal(rows.take(inside), cv.inner_folds, spec.seed)
+            n_folds = cv.inner_folds
+            if rows.times is not None:  # The earliest outer fold may have few times to learn from.
+                n_folds = max(2, min(n_folds, len(np.unique(rows.times[inside])) - 1))
+            inner[inside] = deal(rows.take(inside), n_folds, spec.seed)
+            dealing, among = len(contests.dealings), tuple(range(n_folds + in_time))
             contests.dealings.append(inner)
         contests.outer.append(Contest(trial, trials(dealing, among)))
     return contests

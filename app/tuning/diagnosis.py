@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.results.tuning import Candidate, Finding, TuningResult
+from app.results.tuning import Candidate, Finding, Measured, TuningResult
 from app.spec import Grid
-from app.tuning.problem import Problem
-from app.tuning.screening import drift
+from app.tuning.problem import Problem, Training
+from app.tuning.screening import drift, stands_alone
 
 _WIDE_GAP = 0.08
 _SHALLOW = 3
@@ -32,7 +32,7 @@ def diagnose(problem: Problem, result: TuningResult, candidates: list[Candidate]
     """The findings that apply, most pressing first."""
     grid = problem.plan.grid
     findings = [
-        *_one_column(result, len(problem.training.features)),
+        *_one_column(result, problem.training),
         *_data(problem),
         *_fit(result, grid),
         *_edges(result, grid, candidates),
@@ -40,8 +40,8 @@ def diagnose(problem: Problem, result: TuningResult, candidates: list[Candidate]
     ]
     if _ABOUT_THE_FIT.isdisjoint(finding.code for finding in findings):
         message = (
-            "The tree beats the baseline, and scores about as well on held-out folds as on its own "
-            "rows. Its size suits the data; any further gain must come from better features."
+            "The tree beats the baseline, and scores about as well on held-out folds as on its "
+            "own rows. Its size suits the data: further gains must come from better features."
         )
         findings.append(Finding(code="healthy_peak", message=message))
     return findings
@@ -58,31 +58,34 @@ def _skill(result: TuningResult, score: float) -> float:
 
 
 def _has_signal(result: TuningResult) -> bool:
-    nested, selected = result.nested_cv, result.selected
-    score, se = (nested.score, nested.se) if nested else (selected.cv_score, selected.cv_se)
-    clear = score - result.baseline_score > 2 * se and _skill(result, score) > 0.02
-    return selected.leaves > 1 and clear
+    """The chosen tree clears the baseline, and not just by the luck of being chosen."""
+    nested, selected, baseline = result.nested_cv, result.selected, result.baseline_score
+    clear = selected.cv_score - baseline > 2 * selected.cv_se
+    honestly = nested is None or nested.score - baseline > nested.se
+    return selected.leaves > 1 and clear and honestly and _skill(result, selected.cv_score) > 0.02
 
 
-def _clearly_better(a: Candidate, b: Candidate) -> bool:
+def _clearly_better(a: Measured, b: Measured) -> bool:
     return a.cv_score - b.cv_score > math.hypot(a.cv_se, b.cv_se) + 0.005 * abs(b.cv_score)
 
 
-def _one_column(result: TuningResult, n_features: int) -> Iterator[Finding]:
+def _one_column(result: TuningResult, training: Training) -> Iterator[Finding]:
     if not _has_signal(result):
         return
-    (name, share), *others = result.feature_importances.items()
+    name, share = next(iter(result.feature_importances.items()))
+    stands_out = share >= 0.4 and len(training.features) >= 4
     if share >= 0.95 and _skill(result, result.selected.cv_score) >= 0.95:
         yield Finding(
             code="possible_leak",
-            message=f"{name!r} alone predicts the target almost perfectly. If it would not be known "
-            "when the prediction is made, put it in exclude and run again.",
+            message=f"{name!r} alone predicts the target almost perfectly. If it would not be "
+            "known when the prediction is made, put it in exclude and run again.",
         )
-    elif n_features >= 5 and share >= 0.5 and all(share >= 2.5 * other for _, other in others):
+    elif stands_out and stands_alone(training, name, result.selected.params):
         yield Finding(
             code="dominant_feature",
-            message=f"{name!r} gives {share:.0%} of the tree's gain, far more than any other column. "
-            "Check that it is known when the prediction is made; if not, put it in exclude.",
+            message=f"{name!r} gives {share:.0%} of the tree's gain, far more than any other "
+            "column. Check that it is known when the prediction is made; if not, put it "
+            "in exclude.",
         )
 
 
@@ -92,7 +95,8 @@ def _data(problem: Problem) -> Iterator[Finding]:
         yield Finding(
             code="row_order_drift",
             message=f"The target drifts down the file (position explains {share:.0%} of it), so a "
-            'random split flatters the model. If the rows are in time order, set cv.time to "$row".',
+            "random split flatters the model. If the rows are in time order, set cv.time "
+            'to "$row".',
         )
     classes = training.objective.classes
     sizes = np.bincount(training.target.astype(np.intp)) if classes else np.empty(0)
@@ -121,20 +125,21 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
     if held_back and greedy:
         yield Finding(
             code="horizon",
-            message=f"Growing fully and then pruning scores {scores} for stopping early: some splits "
-            "pay off only further down. Drop min_impurity_decrease and max_leaf_nodes from the grid.",
+            message=f"Growing fully and then pruning scores {scores} for stopping early: some "
+            "splits pay off only further down. Drop min_impurity_decrease and "
+            "max_leaf_nodes from the grid.",
         )
     elif held_back and gap <= _WIDE_GAP:
         yield Finding(
             code="underfit",
-            message=f"A limit holds the tree back: without it, {pruned.leaves} leaves score {scores}. "
-            "Loosen the limits, unless a small tree matters more.",
+            message=f"A limit holds the tree back: without it, {pruned.leaves} leaves score "
+            f"{scores}. Loosen the limits, unless a small tree matters more.",
         )
     elif not _has_signal(result):
         yield Finding(
             code="no_signal",
-            message="The tree is not clearly better than a constant prediction. More tuning will not "
-            "help: work on the features, or try another kind of model.",
+            message="The tree is not clearly better than a constant prediction. More tuning will "
+            "not help: work on the features, or try another kind of model.",
         )
 
     gaps = (
@@ -150,21 +155,19 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
         yield Finding(
             code="shallow_with_gap",
             message=f"The tree is shallow, yet scores {gaps}, so size is not the problem. Look for "
-            "too few rows, too many noisy columns, or folds that differ from one another.",
+            "too few rows, too many noisy columns, or folds that differ from one "
+            "another.",
         )
 
     whole = result.unconstrained
-    unpruned_does_as_well = whole.cv_score >= best.cv_score - best.cv_se
-    if (
-        grid.ccp_alpha != [0]
-        and unpruned_does_as_well
-        and best.leaves >= max(20, 0.6 * whole.leaves)
-    ):
+    nearly_whole = best.leaves >= max(20, 0.6 * whole.leaves) and not _clearly_better(best, whole)
+    if nearly_whole and grid.ccp_alpha != [0] and _has_signal(result):
         yield Finding(
             code="alpha_at_minimum",
-            message=f"The data barely wanted pruning, which is rare. {result.duplicate_rows} training "
-            "rows are duplicates. Copies on both sides of a fold reward memory, so remove them or "
-            "set cv.group; also check that the labels were not computed from the features.",
+            message=f"The data barely wanted pruning, which is rare. {result.duplicate_rows} "
+            "training rows are duplicates. Copies on both sides of a fold reward memory, "
+            "so remove them or set cv.group; also check that the labels were not computed "
+            "from the features.",
         )
 
 
@@ -192,6 +195,7 @@ def _readability(result: TuningResult) -> Iterator[Finding]:
     if depth > _READABLE:
         yield Finding(
             code="too_deep_to_read",
-            message=f"At depth {depth} the rules are too long for people to follow (even splits would "
-            f"reach single rows at depth {balanced:.0f}). If people must read it, use the rules preset.",
+            message=f"At depth {depth} the rules are too long for people to follow (even splits "
+            f"would reach single rows at depth {balanced:.0f}). If people must read it, "
+            "use the rules preset.",
         )

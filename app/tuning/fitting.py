@@ -92,7 +92,7 @@ def fit(training: Training, rows: Ints, combinations: list[Params], control: Con
     n_classes, target, weight = len(objective.classes), training.target[rows], training.weight[rows]
     class_weights, growth_weight = np.empty(0), training.weight
     if n_classes:
-        totals = np.bincount(target.astype(np.intp), weight, n_classes)
+        totals = np.bincount(target.astype(np.intp), weight, n_classes).astype(float)
         class_weights = objective.class_weights(setting["class_weight"], totals)
         if (class_weights != 1).any():
             growth_weight = growth_weight * class_weights[training.target.astype(np.intp)]

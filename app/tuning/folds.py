@@ -56,7 +56,7 @@ def hold_out(rows: Structure, test: Holdout) -> Flags:
         return sealed
     if rows.times is not None:
         first = np.sort(rows.times)[rows.size - int(np.ceil(test.fraction * rows.size))]
-        return rows.times >= first
+        return np.asarray(rows.times >= first)
 
     eligible, splitter = np.arange(rows.size), splitters.ShuffleSplit
     if rows.groups is not None:
@@ -65,13 +65,15 @@ def hold_out(rows: Structure, test: Holdout) -> Flags:
         sizes = np.bincount(rows.classes)
         paired = np.flatnonzero(sizes[rows.classes] > 1)  # A class's only row stays in training.
         smaller_side = min(test.fraction, 1 - test.fraction) * len(paired)
-        if smaller_side >= max(np.count_nonzero(sizes > 1), 1):
+        if smaller_side >= np.count_nonzero(sizes > 1) > 0:
             eligible, splitter = paired, splitters.StratifiedShuffleSplit
-    available = rows.size if rows.groups is None else len(np.unique(rows.groups))
-    if np.ceil(test.fraction * available) >= available:
+    count, what = rows.size, "rows"
+    if rows.groups is not None:
+        count, what = len(np.unique(rows.groups)), "groups"
+    if np.ceil(test.fraction * count) >= count:
         raise InvalidInput(
-            f"test.fraction {test.fraction} of {available} {'rows' if rows.groups is None else 'groups'} "
-            "leaves none for training. Lower it, or add data."
+            f"test.fraction {test.fraction} of {count} {what} leaves none for training. "
+            "Lower it, or add data."
         )
     among = rows.take(eligible)
     splits = splitter(1, test_size=test.fraction, random_state=test.seed)
@@ -109,5 +111,5 @@ def _need(least: int, found: int, what: str, n_folds: int) -> None:
     if found < least:
         raise InvalidInput(
             f"{n_folds} folds need at least {least} {what} to train on, and there are only {found}."
-            " Lower cv.folds or cv.inner_folds, set test.fraction to 0, or add data."
+            " Lower cv.folds or cv.inner_folds, turn cv.nested off, or add data."
         )

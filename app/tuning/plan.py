@@ -1,5 +1,6 @@
 """From a submitted spec to a plan: every default resolved and every row given its place."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,11 +52,11 @@ class Plan:
         return np.flatnonzero(self.folds[0] == TEST).astype(np.int32)
 
     def to_bytes(self) -> bytes:
-        return pack(self)
+        return zlib.compress(pack(self), level=1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return unpack(data, cls)
+        return unpack(zlib.decompress(data), cls)
 
 
 def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:

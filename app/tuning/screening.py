@@ -1,10 +1,16 @@
 """Signs of trouble in the training rows themselves, whatever tree is grown on them."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from app.tuning.control import Control
+from app.tuning.fitting import fit
+from app.tuning.grid import Params
 from app.tuning.problem import Training
 
 _BLOCKS = 10
+_FAR_MORE = 1.6
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -17,6 +23,19 @@ def count_duplicates(training: Training) -> int:
         hashes *= _ODD_MULTIPLIER
     hashes.sort()
     return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+
+
+def stands_alone(training: Training, name: str, params: Params) -> bool:
+    """Whether one split on this column gains far more than one split on any other."""
+    columns, rows = training.columns, np.arange(len(training.target), dtype=np.int32)
+    is_it = np.array([feature.name == name for feature in training.features])
+    stump = params | {"max_depth": 1, "max_features": None}
+    gains = []
+    for wanted in (is_it, ~is_it):
+        # A column with no words has nothing to split on.
+        only = columns._replace(last=np.where(wanted, columns.last, columns.first))
+        gains.append(fit(replace(training, columns=only), rows, [stump], Control()).growth.gain[0])
+    return bool(gains[0] > _FAR_MORE * gains[1])
 
 
 def drift(training: Training) -> float:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from app.engine.curves import sum_over_leaves
-from app.engine.jit import Floats, Longs
+from app.engine.jit import Floats, Ints, Longs
 from app.engine.prune import alpha_intervals, depth_schedule, steps_at, typical_alphas
 from app.tuning.contests import Contest, Part, Trial
 from app.tuning.control import Control
@@ -119,7 +120,7 @@ def _contenders(
         ]
         return np.concatenate([np.empty((series, 0)), *found], axis=1)
 
-    def joined(arrays: list[Longs]) -> Longs:
+    def joined(arrays: list[Longs] | list[Ints]) -> Longs:
         return np.concatenate([np.empty(0, np.int64), *arrays])
 
     return Contenders(
@@ -143,7 +144,7 @@ def _best_of_each(trees: Contenders, n_strengths: int) -> Contenders:
     """For each combination and strength, the smallest tree with the best score."""
     best: set[int] = set()
     edges = np.flatnonzero(np.diff(trees.combination, prepend=-2, append=-2))
-    for start, stop in zip(edges[:-1], edges[1:], strict=True):
+    for start, stop in pairwise(edges):
         order = start + np.argsort(trees.leaves[start:stop], kind="stable")
         best.update(order[first_best(trees.mean[:n_strengths].take(order, axis=1))])
     return trees.take(sorted(best))

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo serve test check bench lock
+
+demo: .venv/runtime
+	$(BIN)/prunery demo
+
+serve: .venv/runtime
+	$(BIN)/prunery serve
+
+test: .venv/dev
+	$(BIN)/pytest -n 2
+
+check: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs R with rpart, and wrk. TABLES adds files of your own, each as FILE:TARGET.
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.tuning $(TABLES)
+	$(BIN)/python -m benchmarks.upload
+	$(BIN)/python -m benchmarks.serving
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+.venv/runtime: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
+	touch $@
+
+.venv/dev: .venv/runtime
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@

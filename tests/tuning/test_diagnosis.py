@@ -1,0 +1,90 @@
+"""Each diagnosis fires on data built for it, and none of the warnings on an ordinary table."""
+
+import numpy as np
+import pytest
+
+from tests.growing import table_of, tuned
+
+
+def noisy(rows, signal, noise=0.5, columns=6, seed=0, classes=True):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(columns, rows))
+    y = signal(x) + noise * rng.normal(size=rows)
+    return {f"x{i}": column for i, column in enumerate(x)} | {"y": y > 0 if classes else y}
+
+
+def ordinary(rows=1500, noise=0.5, **options):
+    return noisy(rows, lambda x: np.sign(x[:3]).sum(axis=0), noise, **options)
+
+
+def xor():
+    a, b = np.arange(100) % 2, np.arange(100) // 2 % 2
+    return {"a": a, "b": b, "y": a ^ b}
+
+
+def codes(columns, **fields):
+    return {finding.code for finding in tuned(table_of(**columns), **fields).result.diagnosis}
+
+
+@pytest.mark.parametrize("classes", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_ordinary_table_is_healthy(seed, classes):
+    assert codes(ordinary(seed=seed, classes=classes)) == {"healthy_peak"}
+
+
+def test_xor_is_solved_by_default():
+    selected = tuned(table_of(**xor())).result.selected
+    assert (selected.leaves, selected.cv_score) == (4, 1.0)
+
+
+@pytest.mark.parametrize("alpha", ["path", [0]])
+def test_horizon(alpha):
+    result = tuned(
+        table_of(**xor()), grid={"min_impurity_decrease": [0.05], "ccp_alpha": alpha}
+    ).result
+    assert (result.selected.leaves, result.pre_pruned.leaves, result.post_pruned.leaves) == (
+        1,
+        1,
+        4,
+    )
+    assert [finding.code for finding in result.diagnosis] == ["horizon"]
+
+
+def test_alpha_at_minimum_counts_the_duplicates():
+    columns = {name: np.tile(column, 4) for name, column in ordinary(200, noise=4).items()}
+    result = tuned(table_of(**columns), test={"fraction": 0}).result
+    [finding] = [finding for finding in result.diagnosis if finding.code == "alpha_at_minimum"]
+    assert result.duplicate_rows == 600
+    assert "600 training rows" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("code", "columns", "fields"),
+    [
+        ("no_signal", noisy(600, lambda x: 0), {}),
+        ("no_signal", noisy(600, lambda x: 0, classes=False), {}),
+        ("overfit", ordinary(noise=2), {"grid": {"ccp_alpha": [0]}}),
+        ("overfit", ordinary(noise=2, classes=False), {"grid": {"ccp_alpha": [0]}}),
+        (
+            "shallow_with_gap",
+            ordinary(100, 1, columns=50),
+            {"grid": {"max_depth": [2], "ccp_alpha": [0]}},
+        ),
+        ("underfit", ordinary(), {"grid": {"max_depth": [1]}}),
+        ("too_deep_to_read", noisy(3000, lambda x: x.sum(axis=0)), {}),
+        ("grid_edge", ordinary(), {"grid": {"max_depth": [1, 2, 3]}}),
+        ("possible_leak", noisy(600, lambda x: x[0], noise=0.001), {}),
+        ("possible_leak", noisy(600, lambda x: x[0], noise=0.02, classes=False), {}),
+        ("dominant_feature", noisy(1500, lambda x: 3 * x[0] + x[1], noise=2), {}),
+        ("row_order_drift", noisy(1000, lambda x: x[0] + np.linspace(-2, 2, 1000)), {}),
+        ("rare_class", ordinary(300) | {"y": ["a", "b"] * 148 + ["c"] * 4}, {}),
+    ],
+)
+def test_each_code_fires_on_data_built_for_it(code, columns, fields):
+    assert code in codes(columns, **fields)
+
+
+def test_a_file_sorted_by_its_target_has_not_drifted():
+    columns = ordinary()
+    order = np.argsort(columns["y"], kind="stable")
+    assert codes({name: column[order] for name, column in columns.items()}) == {"healthy_peak"}

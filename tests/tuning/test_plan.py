@@ -1,0 +1,205 @@
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from sklearn.model_selection import StratifiedKFold, train_test_split
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.spec import RunSpec
+from app.tuning.contests import plan_contests
+from app.tuning.defaults import inherit
+from app.tuning.folds import DROPPED, Structure
+from app.tuning.plan import Plan
+from tests.growing import messy_table, planned, table_of
+
+RNG = np.random.default_rng(0)
+TABLE = table_of(
+    x=RNG.normal(size=200),
+    gappy=[None, *RNG.normal(size=199)],
+    colour=RNG.choice(["red", "green", "blue"], 200),
+    day=[datetime(2024, 1, 1) + timedelta(int(days)) for days in RNG.integers(0, 40, 200)],
+    patient=RNG.integers(0, 30, 200),
+    y=["stay", "stay", "stay", "churn"] * 50,
+)
+
+
+def contests_of(plan):
+    train = TABLE.frame[plan.train_rows]
+    contests = plan_contests(
+        plan.spec, plan.folds[:, plan.train_rows], Structure.of(train, plan.spec)
+    )
+    trials = [t for contest in (contests.final, *contests.outer) for t in contest.trials]
+    return contests, trials, train
+
+
+def test_rows_are_dealt_as_scikit_learn_deals_them():
+    plan, y = planned(TABLE, seed=7), TABLE.frame["y"].to_numpy()
+    _, test = train_test_split(np.arange(200), test_size=0.2, stratify=y, random_state=42)
+    assert plan.test_rows.tolist() == sorted(test)
+    rows = plan.train_rows
+    for fold, (_, scored) in enumerate(
+        StratifiedKFold(shuffle=True, random_state=7).split(rows, y[rows])
+    ):
+        assert (plan.folds[0, rows[scored]] == fold).all()
+
+
+def test_five_nested_folds_need_sixteen_trees():
+    contests, trials, _ = contests_of(planned(TABLE))
+    assert len({trial.train for trial in trials} | {contests.final.entry.train}) == 16
+
+
+@pytest.mark.parametrize("cv", [{}, {"inner_folds": 3, "repeats": 2}, {"folds": 2}])
+def test_a_group_is_never_on_two_sides(cv):
+    plan = planned(TABLE, cv={"group": "patient"} | cv)
+    contests, trials, train = contests_of(plan)
+    assert set(train["patient"]).isdisjoint(TABLE.frame["patient"][plan.test_rows])
+    for trial in trials:
+        grown, scored = (set(train["patient"][contests.rows(part)]) for part in trial)
+        assert grown.isdisjoint(scored)
+    assert "patient" not in plan.spec.features
+
+
+def test_in_time_order_trees_are_only_scored_on_later_rows():
+    plan = planned(TABLE, cv={"time": "day"})
+    contests, trials, train = contests_of(plan)
+    assert train["day"].max() < TABLE.frame["day"][plan.test_rows].min()
+    for trial in trials:
+        grown, scored = (train["day"][contests.rows(part)] for part in trial)
+        assert grown.max() < scored.min()
+    for contest in contests.outer:
+        inside = {row for trial in contest.trials for part in trial for row in contests.rows(part)}
+        assert inside == set(contests.rows(contest.entry.train))
+
+
+@pytest.mark.parametrize("test", [{"fraction": 0}, {"dataset_id": "ds_other"}])
+def test_every_row_can_train(test):
+    assert len(planned(TABLE, test=test).train_rows) == 200
+
+
+def test_rows_with_no_target_or_no_weight_are_dropped_and_counted():
+    table = table_of(x=RNG.normal(size=40), w=[1] * 39 + [0], y=[None, None] + ["a", "b"] * 19)
+    plan = planned(table, weight="w")
+    assert np.flatnonzero(plan.folds[0] == DROPPED).tolist() == [0, 1, 39]
+    assert plan.notes == ["Dropped 2 rows with no 'y'.", "Dropped 1 rows with a weight of 0."]
+
+
+def test_identifiers_row_numbers_and_free_text_are_left_out():
+    table = table_of(
+        line=np.arange(200) + 1,
+        CustomerId=RNG.permutation(200) * 7,
+        code=[f"k{i}" for i in RNG.permutation(200)],
+        review=[f"what a fine thing this is, {i % 70}" for i in range(200)],
+        paid=RNG.permutation(200) * 7,
+        town=[f"town {i % 50}" for i in range(200)],
+        y=[0, 1] * 100,
+    )
+    plan = planned(table)
+    assert plan.spec.features == ["paid", "town"]
+    assert list(plan.left_out) == ["line", "CustomerId", "code", "review"]
+    assert planned(table, features=["line"]).spec.features == ["line"]
+
+
+@pytest.mark.parametrize(
+    ("y", "task", "scoring", "positive"),
+    [
+        (["stay", "stay", "churn"], "classification", "accuracy", "churn"),
+        ([True, True, False], "classification", "accuracy", False),
+        ([1, 2], "classification", "accuracy", 2),
+        ([0] * 9 + [1], "classification", "balanced_accuracy", 1),
+        ([1, 2, 3], "regression", "neg_root_mean_squared_error", None),
+    ],
+)
+def test_defaults_follow_the_target(y, task, scoring, positive):
+    table = table_of(x=RNG.normal(size=30 * len(y)), y=y * 30)
+    plan = planned(table)
+    assert (plan.spec.task, plan.spec.scoring, plan.spec.positive_class) == (
+        task,
+        scoring,
+        positive,
+    )
+    assert (plan.grid.class_weight == ["balanced"]) == (scoring == "balanced_accuracy")
+    assert planned(table, grid={}).grid.class_weight == [None]
+    assert any("class codes" in note for note in plan.notes) == (task == "regression")
+
+
+def test_a_resolved_spec_resolves_to_itself_and_survives_packing():
+    plan = planned(TABLE, preset="rules", costs={"stay": {"churn": 1}, "churn": {"stay": 3}})
+    again = Plan.from_bytes(planned(TABLE, **plan.spec.model_dump()).to_bytes())
+    assert again.spec.model_dump() == plan.spec.model_dump()
+    assert (again.folds == plan.folds).all()
+
+
+def test_given_fields_beat_a_preset_and_an_earlier_run():
+    assert (
+        planned(TABLE, preset="accuracy", selection={"rule": "one_se"}).spec.selection.rule
+        == "one_se"
+    )
+    earlier = planned(TABLE, scoring="f1", exclude=["x"], cv={"folds": 4}, name="first").spec
+    spec = inherit(RunSpec(from_run="run", cv={"repeats": 2}, exclude=["day"]), earlier)
+    resolved = planned(TABLE, **spec.model_dump(exclude_unset=True)).spec
+    assert (resolved.scoring, resolved.cv.folds, resolved.cv.repeats, resolved.name) == (
+        "f1",
+        4,
+        2,
+        None,
+    )
+    assert resolved.features == ["gappy", "colour", "patient"]
+
+    spec = inherit(RunSpec(from_run="run", preset="rules"), earlier)
+    assert planned(TABLE, **spec.model_dump(exclude_unset=True)).grid.max_depth == [5]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"target": "colur"}, "Did you mean 'colour'"),
+        ({"target": "day"}, "holds dates"),
+        ({"task": "regression"}, "Regression needs numbers"),
+        ({"features": ["y"]}, "the target column"),
+        ({"features": ["x"], "exclude": ["x"]}, "No column is left"),
+        ({"weight": "x"}, "negative"),
+        ({"weight": "colour"}, "weight needs a number column"),
+        ({"cv": {"group": "gappy"}}, "'gappy' is missing in 1 rows, first in row 0"),
+        ({"cv": {"group": "colour"}}, "at least 5 groups"),
+        ({"cv": {"time": "day", "repeats": 2}}, "cv.time fixes the folds"),
+        ({"cv": {"time": "day", "folds": 40}}, "41 distinct times"),
+        ({"test": {"fraction": 0.999}}, "leaves none for training"),
+        ({"scoring": "r2"}, "does not suit classification"),
+        ({"target": "colour", "scoring": "f1"}, "f1_macro"),
+        ({"positive_class": "left"}, "'left', which is not a class"),
+        ({"scoring": "neg_cost"}, "give costs"),
+        ({"costs": {"stay": {"churn": 1}}}, "true 'churn' predicted as 'stay'"),
+        ({"costs": {"stay": {"churn": 0}, "churn": {"stay": 1}}}, "no mistake on 'stay'"),
+        ({"costs": {}, "grid": {"class_weight": ["balanced"]}}, "Remove grid.class_weight"),
+        ({"grid": {"class_weight": [{"Stay": 2}]}}, "'Stay', which is not a class"),
+        ({"target": "x", "grid": {"criterion": ["poisson"]}}, "poisson"),
+        ({"target": "x", "grid": {"criterion": ["gini"]}}, "does not suit regression"),
+        ({"limits": Limits(max_grid_size=5)}, "above the limit of 5"),
+        ({"limits": Limits(max_classes=2), "target": "colour"}, "3 classes"),
+        ({"limits": Limits(max_run_memory_bytes=1000)}, "GiB of memory"),
+    ],
+)
+def test_a_bad_spec_is_refused_with_its_cause(fields, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        planned(TABLE, **fields)
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [
+        (["a"] * 20, "only one class"),
+        (["a", "b", "a", "b"], "at least 5 rows"),
+        (["a"], "none for training"),
+    ],
+)
+def test_a_table_with_nothing_to_learn_is_refused(y, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        planned(table_of(x=range(len(y)), y=y))
+
+
+def test_the_seed_deals_the_folds_but_not_the_test_rows():
+    table = messy_table(0, 100, 0)
+    first, second = planned(table, seed=1), planned(table, seed=2)
+    assert (first.test_rows == second.test_rows).all()
+    assert (first.folds != second.folds).any()
