@@ -21,7 +21,7 @@ Words = NDArray[np.uint64]
 
 ODDS = 1e-6
 """What is less likely than this is not taken for chance."""
-LABEL_BITS = np.uint64(8)
+LABEL_BITS = np.uint64(24)
 _SAMPLE_ROWS = 512
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -100,7 +100,7 @@ class Hashed:
 
     @cached_property
     def label_collision(self) -> float:
-        return _collision(np.sort(self.cells(self.target)))
+        return max(_collision(np.sort(self.cells(self.target))), 0.5 ** int(LABEL_BITS))
 
     @cached_property
     def columns(self) -> dict[str, ColumnProfile]:

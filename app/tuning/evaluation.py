@@ -115,7 +115,9 @@ def evaluate(
     def judge(judged: FrozenModel) -> tuple[dict[str, float], Floats, _Values]:
         """Its metrics, each unit's influence on its score, and its prediction for each row."""
         predictor = Predictor(judged)
-        leaves = predictor.leaves(_read_features(table, predictor.required))[rows]
+        leaves = np.zeros(len(truth), np.int32)
+        if predictor.required:
+            leaves = predictor.leaves(_read_features(table, predictor.required).filter(rows))
         cases: Classified | Estimated
         if labels:
             cases, case = _classified(model, predictor, labels, values, leaves, weight)
