@@ -43,6 +43,10 @@ class Cells:
     absent: dict[str, int] = field(default_factory=dict)
     """For keys that some JSON record lacks: the first such row."""
 
+    def __post_init__(self) -> None:
+        # polars would take a series' name, such as ^a.*$, for a pattern.
+        self.columns = {name: cells.alias("") for name, cells in self.columns.items()}
+
     @property
     def height(self) -> int:
         return len(self.places)
@@ -66,6 +70,11 @@ def check_shape(rows: int, columns: int, limits: Limits) -> None:
                 f"The table has more than the limit of {limit:,} {what}. "
                 f"Send fewer, or raise PRUNERY_MAX_{what.upper()}."
             )
+
+
+def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
+    """A tree of one leaf needs no column, but its rows still have to be counted."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
 def series_of(values: Sequence[Any]) -> pl.Series:

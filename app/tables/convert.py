@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput
-from app.tables.cells import Cells, as_text, series_of
+from app.tables.cells import Cells, as_text, frame_of, series_of
 from app.tables.dates import best_readings, only_reading, order_of, parse_dates, rival_formats
 from app.tables.labels import (
     BOOLEAN_WORDS,
@@ -49,13 +49,13 @@ def conform(table: Table, columns: Sequence[Column], levels: Levels) -> pl.DataF
     """A stored table's columns as a model's, though they may have been typed differently."""
     stored = {}
     for name, match in match_names([column.name for column in columns], table.columns).items():
-        stored[name] = table.frame[match]
+        stored[name] = table.frame[match].alias("")
         # This table may have taken for a gap what the model knows as a label, such as NA.
         lost = set(table.columns[match].missing).intersection(levels.get(name) or ())
         if len(lost) == 1:
             stored[name] = as_text(stored[name]).fill_null(lost.pop())
     cells = Cells(stored, np.arange(table.frame.height), "row {:,} (counting from 0)")
-    return pl.DataFrame(_convert(cells, columns, levels, _AS_TRAINED), height=cells.height)
+    return frame_of(_convert(cells, columns, levels, _AS_TRAINED), cells.height)
 
 
 def convert_cells(
@@ -72,7 +72,7 @@ def convert_cells(
     given = options.given_missing(cells.columns)
     chosen = {name: without(cells.columns[m], given.get(m, [])) for name, m in matches.items()}
     typed = _convert(Cells(chosen, cells.places, cells.place_format), columns, levels, options)
-    return pl.DataFrame(typed, height=cells.height)
+    return frame_of(typed, cells.height)
 
 
 def match_names(names: Sequence[str], among: Collection[str]) -> dict[str, str]:

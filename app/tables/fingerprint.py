@@ -28,7 +28,7 @@ def content_hash(table: Table) -> str:
 def _column_hash(column: pl.Series) -> bytes:
     digest = hashlib.sha256()
     for start in range(0, len(column), _ROWS_AT_ONCE):
-        cells = column.slice(start, _ROWS_AT_ONCE)
+        cells = column.slice(start, _ROWS_AT_ONCE).alias("")
         if cells.has_nulls():
             digest.update(b"gaps" + np.packbits(cells.is_null().to_numpy()).tobytes())
             cells = cells.drop_nulls()

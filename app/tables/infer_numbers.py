@@ -24,7 +24,7 @@ from app.tables.strays import unread
 from app.tables.table import Column
 from app.tables.wording import quoted
 
-_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
+_CODE = r"^\s*(0+[1-9][0-9]*|[0-9]{16,})\s*$"
 _KEPT_AS_TEXT = (
     "kept as text, for leading zeros or more than 15 digits",
     "To read numbers, set `types=COLUMN:number`.",

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from app.errors import InvalidInput, TooLarge
 from app.limits import Limits
+from app.tables.cells import frame_of
 from app.tables.jobs import Job, run
 from app.tables.source import container_of, unpacked
 from app.tables.table import Column, Table
@@ -49,8 +50,7 @@ def run_safely(job: Job, source: Path | bytes) -> tuple[Table, pl.DataFrame]:
         if reply.refusal:
             raise (TooLarge if reply.too_large else InvalidInput)(reply.refusal)
         frame, kept = (pl.read_ipc(folder / part) for part in ("typed", "kept"))
-    if not reply.columns:
-        frame = pl.DataFrame(height=reply.height)
+    frame = frame_of(frame.get_columns(), reply.height)
     return Table(frame, {column.name: column for column in reply.columns}, reply.notes), kept
 
 

@@ -96,7 +96,7 @@ def _detect_delimiter(text: IO[str], start: int, expected: Collection[str]) -> s
         return candidates[0]
     import clevercsv  # slow to import, and seldom needed
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
     return (dialect and dialect.delimiter) or max(candidates, key=sample.count)
 
 

@@ -24,7 +24,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions, limits: Limits, notes: l
         raise InvalidInput(
             "The Parquet file is damaged or cut short. Send it again; with curl, use --data-binary."
         ) from None
-    columns = [_narrowed(column) for column in frame]
+    columns = [_narrowed(column.name, column.alias("")) for column in frame]
     # A long text is stored once however often it is repeated, so only this shows the true size.
     texts = pl.select(pl.lit(0), *(c.alias(str(i)) for i, c in enumerate(columns)))
     sizes = texts.select(pl.lit(0), pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
@@ -38,7 +38,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions, limits: Limits, notes: l
     )
 
 
-def _narrowed(column: pl.Series) -> pl.Series:
+def _narrowed(name: str, column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_integer() or dtype in (pl.Float64, pl.Boolean, pl.String):
         return column
@@ -55,6 +55,6 @@ def _narrowed(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
     except (pl.exceptions.PolarsError, TypeError):
         raise InvalidInput(
-            f"Column {quoted(column.name)} has the type {dtype}, which a table cannot hold. "
+            f"Column {quoted(name)} has the type {dtype}, which a table cannot hold. "
             "Drop it, or save it as text."
         ) from None

@@ -20,7 +20,7 @@ Container = Literal["text", "parquet", "workbook"]
 FORMATS = "CSV, TSV, Parquet, JSON records, JSON Lines or xlsx, plain or gzipped"
 
 _CHUNK = 2**20
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     rb"%PDF-": "a PDF document",

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import python_calamine as calamine
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, TooLarge
 from app.limits import Limits
 from app.tables.cells import LONG_ID, Cells, Wanted, check_shape, series_of, spelt
 from app.tables.header import HEAD_ROWS, Row, find_header, unique_names
@@ -19,6 +19,8 @@ from app.tables.missing import PADDING
 from app.tables.options import ReadOptions
 from app.tables.source import FORMATS, check_bytes
 from app.tables.wording import named, quoted
+
+_DAMAGE = (zipfile.BadZipFile, calamine.CalamineError, NotImplementedError, OSError, ValueError)
 
 
 def read_workbook(
@@ -29,7 +31,12 @@ def read_workbook(
             check_bytes(sum(member.file_size for member in archive.infolist()), limits)
         file.seek(0)
         sheet = _choose_sheet(calamine.load_workbook(file), options.sheet, notes)
-    except (zipfile.BadZipFile, calamine.CalamineError, NotImplementedError, OSError, ValueError):
+    except _DAMAGE as error:
+        if "Cell limit" in str(error):
+            raise TooLarge(
+                "A sheet spans too many cells to be read. Delete any cell far from the table, or "
+                "save the table as CSV."
+            ) from None
         raise InvalidInput(
             "The file is a zip archive, but not a workbook that can be read: it may be damaged or "
             f"cut short. Send {FORMATS}."
