@@ -9,15 +9,16 @@ import click
 from app.cli.terminal import inert
 from app.model.rules import show
 from app.report import wording
+from app.results.metrics import METRICS
 from app.results.testing import RunResult
 
-_RULES_SHOWN = 30
+_RULES_SHOWN = 20
 
 
 def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: str | None) -> str:
     """The rules come first, so that the verdict is what stays on the screen."""
     result = RunResult.model_validate(run["result"])
-    metric = wording.METRICS[result.scoring]
+    metric = METRICS[result.scoring]
     left_out = [f"Left out {show(name)}: {why}." for name, why in result.left_out.items()]
     notes = [*dataset["notes"], *result.notes, *left_out]
     findings = [f"{wording.FINDINGS[f.code]}. {f.message}" for f in result.diagnosis]
@@ -59,5 +60,10 @@ def _wrapped(text: str, lead: str = "  ") -> str:
     width = min(shutil.get_terminal_size().columns, 100)
     indent = " " * len(lead)
     return textwrap.fill(
-        text, width, initial_indent=lead, subsequent_indent=indent, break_long_words=False
+        text,
+        width,
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
     )

@@ -8,10 +8,10 @@ import io
 import threading
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, Literal, ParamSpec
 
-import matplotlib as mpl
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from app.engine.jit import Floats
 from app.report.path import PathView
 from app.report.regions import Regions
-from app.report.wording import Metric
+from app.results.metrics import Metric
 from app.results.testing import Residuals
 from app.results.tuning import Candidate, DepthCurve, Measured
 
@@ -30,7 +30,7 @@ _INK, _MUTED, _LINE = "#1c2430", "#566170", "#e4e7eb"
 _CV, _TRAIN, _CHOSEN = "#1f5fa8", "#8a93a0", "#0b7a55"
 _OVERFIT, _UNDERFIT = "#fbeee6", "#f0edf9"
 _PATH_STEPS = 300
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#c3c9d1",
     "axes.formatter.useoffset": False,
@@ -55,7 +55,7 @@ def _chart(plot: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
     @wraps(plot)
     def render(*args: P.args, **kwargs: P.kwargs) -> str:
         text = io.StringIO()
-        with _style_lock, mpl.rc_context(_STYLE):  # Matplotlib's settings are global.
+        with _style_lock, style.context(["default", _STYLE]):  # Matplotlib's settings are global.
             figure = Figure(figsize=(5.2, 3.2))
             plot(figure.add_axes((0.125, 0.085, 0.84, 0.835)), *args, **kwargs)
             nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -74,7 +74,7 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
     steps = path.spread(_PATH_STEPS)
     axes.set(xscale="log", xlim=edges[[0, -1]])
     trees = [path[step] for step in [*steps, steps[-1]]]
-    _scores(axes, edges[[*steps, -1]], trees, metric, stepped=True)
+    _scores(axes, edges[[*steps, -1]], trees, metric, step="post")
     _best(axes, middles[path.best], metric.sign * path[path.best].cv_score)
     _dot(axes, middles[path.chosen], metric.sign * selected.cv_score)
     axes.axvline(middles[path.chosen], color=_CHOSEN, linewidth=0.8)
@@ -107,7 +107,7 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
 @_chart
 def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
     depths = [point.max_depth for point in curve.items]
-    _scores(axes, depths, curve.items, metric, stepped=False)
+    _scores(axes, depths, curve.items, metric, step=None)
     scores = {point.max_depth: metric.sign * point.cv_score for point in curve.items}
     _best(axes, curve.best_depth, scores[curve.best_depth])
     _dot(axes, curve.one_se_depth, scores[curve.one_se_depth], _CV)
@@ -118,7 +118,7 @@ def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
 @_chart
 def regions_chart(axes: Axes, regions: Regions) -> None:
     axes.imshow(
-        1 - 0.45 * (1 - regions.image[..., :3]),
+        regions.image,
         extent=regions.extent,
         origin="lower",
         aspect="auto",
@@ -148,15 +148,18 @@ def residual_bands(axes: Axes, residuals: Residuals) -> None:
 
 
 def _scores(
-    axes: Axes, x: ArrayLike, trees: Sequence[Measured], metric: Metric, *, stepped: bool
+    axes: Axes,
+    x: ArrayLike,
+    trees: Sequence[Measured],
+    metric: Metric,
+    step: Literal["post"] | None,
 ) -> None:
     train, cv, se = np.array([(t.train_score, t.cv_score, t.cv_se) for t in trees]).T
     train, cv = metric.sign * train, metric.sign * cv
-    style = "steps-post" if stepped else "default"
-    step = "post" if stepped else None
+    line = "steps-post" if step else "default"
     axes.fill_between(x, cv - se, cv + se, step=step, color=_CV, alpha=0.16, linewidth=0)
-    axes.plot(x, train, drawstyle=style, color=_TRAIN, linewidth=1.3, dashes=(3, 1.5))
-    axes.plot(x, cv, drawstyle=style, color=_CV, linewidth=1.7)
+    axes.plot(x, train, drawstyle=line, color=_TRAIN, linewidth=1.3, dashes=(3, 1.5))
+    axes.plot(x, cv, drawstyle=line, color=_CV, linewidth=1.7)
     axes.grid(axis="y")
     axes.margins(y=0.07)
     _number_axes(axes)
@@ -184,9 +187,9 @@ def _alpha_edges(path: PathView) -> Floats:
     if not cuts.size:
         return np.geomspace(0.001, 0.1, path.last + 2)
     # A few cuts that cost next to nothing would otherwise take most of the axis.
-    low = max(cuts[0], min(cuts[-1] / 1e6, path.alphas[max(path.near_best[0], 1)]))
+    low = max(cuts[0], path.alphas[np.argmax(path.leaves < 0.95 * path.leaves[0])])
     room = max(2, (cuts[-1] / low) ** 0.08)
-    return np.r_[low / room, path.alphas[1:].clip(low), cuts[-1] * room]
+    return np.concatenate([[low / room], path.alphas[1:].clip(low), [cuts[-1] * room]])
 
 
 def _log_steps(ratio: float) -> tuple[float, ...]:

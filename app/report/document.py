@@ -8,9 +8,10 @@ from app.exports.captions import class_colour, outcome
 from app.exports.svg import Drawings
 from app.model.frozen import Cutback, FrozenModel
 from app.model.rules import show
-from app.report import charts, templating, trees, wording
+from app.report import charts, templating, trees
 from app.report.path import PathView
 from app.report.regions import plane, regions
+from app.results.metrics import METRICS
 from app.results.testing import RunResult
 from app.results.tuning import DepthCurve
 from app.spec import RunSpec
@@ -43,7 +44,7 @@ def plotted_columns(model: FrozenModel) -> list[str]:
 def render(run: FinishedRun) -> str:
     """The report, as one HTML file that refers to nothing outside itself."""
     result, model = run.result, run.model
-    metric = wording.METRICS[result.scoring]
+    metric = METRICS[result.scoring]
     path = PathView(run.path, result.selected)
     drawings = Drawings(model)
     parts, parts_left_out = trees.parts(drawings)

@@ -12,16 +12,19 @@ from app.model.encoding import positions
 from app.model.frozen import FrozenModel
 
 _POINTS = 600
-_CELLS = 480, 320
+_CELLS = 300, 200
+_CLASSES = 30
+_FEW_VALUES = 40
+_TINT = 0.45
 
 
 @dataclass(frozen=True)
 class Regions:
     extent: tuple[float, float, float, float]
     """Left, right, bottom and top."""
-    image: Floats
-    """RGBA, by row from the bottom and then by column."""
     points: Floats
+    image: Floats
+    """RGB, by row from the bottom and then by column."""
     point_colours: Floats
 
 
@@ -46,14 +49,42 @@ def regions(model: FrozenModel, rows: pl.DataFrame) -> Regions | None:
         name: np.linspace(*span, 2 * cells + 1)[1::2]
         for name, span, cells in zip(names, (across, up), _CELLS, strict=True)
     }
-    colours = to_rgba_array(node_colours(model))
-    shown = np.random.default_rng(0).choice(complete, min(_POINTS, complete.size), replace=False)
-    return Regions(
-        extent=(*across, *up),
-        image=average(model, centres, colours).clip(0, 1),
-        points=points[shown],
-        point_colours=_true_colours(model, rows[model.target.name].gather(shown), colours),
-    )
+    rng = np.random.default_rng(0)
+    shown = rng.choice(complete, min(_POINTS, complete.size), replace=False)
+    spread = [_gap(column) for column in points[complete].T]
+    dots = points[shown] + rng.uniform(-0.3, 0.3, (shown.size, 2)) * spread
+    truth = rows[model.target.name].gather(shown)
+    paint = _by_value if model.classes is None else _by_class
+    return Regions((*across, *up), dots, *paint(model, centres, truth))
+
+
+def _by_class(
+    model: FrozenModel, centres: dict[str, Floats], truth: pl.Series
+) -> tuple[Floats, Floats]:
+    """The colour of the label that most rows get, paler the fewer do; and each row's colour."""
+    classes, labels = model.classes or [], np.array(model.nodes.label)
+    colours = to_rgba_array([class_colour(i) for i in range(len(classes))])[:, :3]
+    leaf_rows = np.where([left is None for left in model.nodes.left], model.nodes.rows, 0)
+    commonest = np.argsort(-np.bincount(labels, leaf_rows), stable=True)[:_CLASSES]
+    votes = average(model, centres, (labels[:, None] == commonest).astype(float))
+    strength = _TINT * votes.max(axis=2, keepdims=True).clip(0, 1)
+    winners = commonest[votes.round(6).argmax(axis=2)]
+    return 1 - strength * (1 - colours[winners]), colours[positions(truth, classes)]
+
+
+def _by_value(
+    model: FrozenModel, centres: dict[str, Floats], truth: pl.Series
+) -> tuple[Floats, Floats]:
+    """The colours that nodes would have with the mean prediction, and with each row's value."""
+    values = np.array(model.nodes.value)
+    scale, nodes = np.unique(values, return_index=True)
+    channels = to_rgba_array(node_colours(model))[nodes, :3].T
+
+    def colour(numbers: Floats) -> Floats:
+        return np.stack([np.interp(numbers, scale, channel) for channel in channels], axis=-1)
+
+    means = average(model, centres, values)[..., 0]
+    return 1 - _TINT * (1 - colour(means)), colour(truth.to_numpy())
 
 
 def average(model: FrozenModel, centres: dict[str, Floats], values: Floats) -> Floats:
@@ -92,14 +123,11 @@ def _span(values: Floats) -> tuple[float, float]:
     low, high = np.quantile(values, [0.01, 0.99]).tolist()
     if low == high:
         low, high = float(values.min()), float(values.max())
-    margin = (high - low or abs(high) or 1) / 25
+    margin = max((high - low or abs(high) or 1) / 25, _gap(values) / 2)
     return low - margin, high + margin
 
 
-def _true_colours(model: FrozenModel, truth: pl.Series, colours: Floats) -> Floats:
-    """Each row's class colour, or the colour that a node with its value would have."""
-    if model.classes is not None:
-        return to_rgba_array([class_colour(i) for i in positions(truth, model.classes)])
-    values, nodes = np.unique([value for (value,) in model.nodes.value], return_index=True)
-    numbers = truth.cast(pl.Float64).to_numpy()
-    return np.column_stack([np.interp(numbers, values, channel) for channel in colours[nodes].T])
+def _gap(values: Floats) -> float:
+    """The least step between the values of a column that has few, or else 0."""
+    steps = np.diff(np.unique(values))
+    return float(steps.min()) if 0 < steps.size < _FEW_VALUES else 0.0

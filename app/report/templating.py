@@ -10,6 +10,7 @@ from markupsafe import Markup
 from app.exports.captions import percent
 from app.model.rules import show
 from app.report import wording
+from app.results.metrics import METRICS
 
 
 def environment(*packages: str) -> Environment:
@@ -21,10 +22,10 @@ def environment(*packages: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["wording"] = wording
+    templates.globals.update(wording=wording, metrics=METRICS)
     templates.filters.update(
         leaves=wording.leaves,
-        number=wording.number,
+        short="{:,g}".format,
         percent=percent,
         show=show,
         whole="{:,}".format,

@@ -1,6 +1,7 @@
 """The report's tree drawings: the chosen tree in linked parts, and its neighbours on the path."""
 
 import heapq
+from dataclasses import replace
 from typing import NamedTuple
 
 from app.exports.captions import outcome, shorten
@@ -11,11 +12,10 @@ from app.model.rules import leaves
 from app.report.path import PathView, Zone
 from app.results.tuning import Candidate, Measured
 
-_PART_LEAVES = 24
-_PART_DEPTH = 7
-_PARTS_BYTES = 1_500_000
+_PART_LEAVES = 20
+_PART_DEPTH = 5
+_PARTS_BYTES = 2_000_000
 _STOPS = 24
-_STOP_LEAVES = 16
 _RULES = 500
 _RULES_BYTES = 250_000
 _CLAUSE_ROOM = 200
@@ -78,7 +78,7 @@ def stops(path: PathView, cutback: Cutback, selected: Candidate) -> list[Stop]:
             found.append(Stop(selected, selected.params["ccp_alpha"], zone, best, None))
         else:
             drawings = Drawings(cut(cutback, tree.ccp_alpha))
-            svg = drawings.draw(folded=drawings.fold(0, _STOP_LEAVES, _PART_DEPTH))
+            svg = drawings.draw(folded=drawings.fold(0, _PART_LEAVES, _PART_DEPTH))
             found.append(Stop(tree, tree.ccp_alpha, zone, best, svg))
     return found
 
@@ -98,4 +98,8 @@ def leaf_rules(drawings: Drawings) -> list[LeafRule]:
 
 
 def _clauses(drawings: Drawings, node: int) -> list[str]:
-    return [shorten(clause, _CLAUSE_ROOM) for clause in drawings.rules.clauses(node)]
+    """A node's rule, which speaks of missing values only in columns that had some."""
+    return [
+        shorten(str(replace(c, missing=c.missing and c.feature.had_missing)), _CLAUSE_ROOM)
+        for c in drawings.rules.conditions(node).values()
+    ] or ["always"]

@@ -1,59 +1,15 @@
 """A run's result in plain words, for the report, the pages and the command line."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from app.results.metrics import METRICS, Metric
 from app.results.testing import HoldoutResult, RunResult
 from app.results.tuning import DiagnosisCode
-from app.spec import Rule, Scoring
-
-Tone = Literal["plain", "good", "warn"]
-
-
-class Metric(NamedTuple):
-    """How a score is shown. A loss is shown as people know it: positive, and lower is better."""
-
-    label: str
-    sign: Literal[1, -1] = 1
-    percent: bool = False
-
-    @property
-    def direction(self) -> str:
-        return f"{'higher' if self.sign > 0 else 'lower'} is better"
-
-    def score(self, value: float) -> str:
-        return self.amount(self.sign * value)
-
-    def amount(self, value: float) -> str:
-        return f"{value:z.1%}" if self.percent else number(value)
-
-    def interval(self, ends: tuple[float, float]) -> str:
-        return " to ".join(map(self.score, ends[:: self.sign]))
-
-
-METRICS: dict[Scoring, Metric] = {
-    "accuracy": Metric("accuracy", percent=True),
-    "balanced_accuracy": Metric("balanced accuracy", percent=True),
-    "f1": Metric("F1"),
-    "f1_macro": Metric("macro F1"),
-    "f1_weighted": Metric("weighted F1"),
-    "precision": Metric("precision", percent=True),
-    "recall": Metric("recall", percent=True),
-    "matthews_corrcoef": Metric("Matthews correlation"),
-    "neg_cost": Metric("cost per row", -1),
-    "roc_auc": Metric("ROC AUC"),
-    "roc_auc_ovr": Metric("one-vs-rest ROC AUC"),
-    "average_precision": Metric("average precision"),
-    "neg_log_loss": Metric("log loss", -1),
-    "neg_brier_score": Metric("Brier score", -1),
-    "r2": Metric("R²"),
-    "neg_mean_squared_error": Metric("mean squared error", -1),
-    "neg_root_mean_squared_error": Metric("RMSE", -1),
-    "neg_mean_absolute_error": Metric("mean absolute error", -1),
-}
+from app.spec import Grid, Rule
 
 RULES: dict[Rule, str] = {
-    "best": "the best CV score",
+    "best": "the grid's best CV score",
     "half_se": "the smallest tree within ½ SE of the best",
     "one_se": "the smallest tree within 1 SE of the best",
 }
@@ -81,14 +37,7 @@ class Figure(NamedTuple):
     title: str
     value: str
     detail: str
-    tone: Tone = "plain"
-
-
-def number(value: float) -> str:
-    """Three significant digits, or every whole one."""
-    if 100 <= abs(value) < 1e12:
-        return f"{value:,.0f}"
-    return f"{value:z#.3g}".removesuffix(".") if value else "0"
+    doubtful: bool = False
 
 
 def count(amount: int, one: str, many: str = "") -> str:
@@ -100,7 +49,11 @@ def leaves(amount: int) -> str:
 
 
 def parameters(params: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in params.items())
+    """Those that differ from scikit-learn's defaults."""
+    usual = dict(Grid())
+    return ", ".join(
+        f"{name} = {value}" for name, value in params.items() if usual[name] != [value]
+    )
 
 
 def headline(result: RunResult, target: str) -> str:
@@ -132,17 +85,20 @@ def _estimate(result: RunResult, metric: Metric) -> Figure:
         detail = f"± {metric.amount(nested.se)} (SE) over {len(nested.folds)} outer folds"
         return Figure("Nested CV", metric.score(nested.score), detail)
     detail = f"± {metric.amount(result.selected.cv_se)} (SE); not nested, so optimistic"
-    return Figure("CV", metric.score(result.selected.cv_score), detail, "warn")
+    return Figure("CV", metric.score(result.selected.cv_score), detail, doubtful=True)
 
 
 def _test(test: HoldoutResult, metric: Metric) -> Figure:
     if test.score is None:
         return {
             "sealed": Figure("Test", "Sealed", "not opened yet"),
-            "spent": Figure("Test", "Spent", "another model has used these rows", "warn"),
+            "spent": Figure("Test", "Spent", "another model has used these rows", doubtful=True),
             "none": Figure("Test", "None", "no rows were held out"),
-            "evaluated": Figure("Test", "Undefined", "these rows cannot give this score", "warn"),
+            "evaluated": Figure(
+                "Test", "Undefined", "these rows cannot give this score", doubtful=True
+            ),
         }[test.status]
     interval = f"95% interval {metric.interval(test.interval)}; " if test.interval else ""
-    detail = f"{interval}look {test.look}, {'pristine' if test.pristine else 'not pristine'}"
-    return Figure("Test", metric.score(test.score), detail, "good" if test.pristine else "warn")
+    look = "first look" if test.look == 1 else f"look {test.look}"
+    detail = f"{interval}{look}, {'pristine' if test.pristine else 'not pristine'}"
+    return Figure("Test", metric.score(test.score), detail, doubtful=not test.pristine)
