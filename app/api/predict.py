@@ -57,7 +57,9 @@ class PredictOptions(ReadOptions):
     model_config = ConfigDict(extra="forbid")
 
     explain: Annotated[bool, doc("Give each row's leaf, rule and support.", True)] = False
-    keep: Annotated[list[str], doc("Input columns to echo, repeatable.", ["customerID"])] = []
+    keep: Annotated[
+        list[str], doc("Input columns to echo, repeatable.", ["customerID"], default_factory=list)
+    ]
 
 
 @router.post(

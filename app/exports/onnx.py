@@ -73,7 +73,7 @@ def onnx_model(model: FrozenModel) -> bytes:
         opset_imports=_OPSETS,
     )
     helper.set_model_props(proto, {"classes": json.dumps(model.classes)})
-    return proto.SerializeToString()
+    return bytes(proto.SerializeToString())
 
 
 def _zeros(graph: _Graph, feature: Feature) -> str:

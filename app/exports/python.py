@@ -23,7 +23,7 @@ COLUMNS = {{
 {columns}}}
 
 # node: (column, test, whether a missing value goes left, left child, right child)
-# A value goes left if it is in the test's set, or at most the test's number.
+# A value goes left if it is in the test's set, or at most its number, or if the test is None.
 SPLITS = {{
 {splits}}}
 
@@ -50,7 +50,7 @@ def leaf(row: dict) -> int:
         column, test, goes_left, left, right = SPLITS[node]
         value = values[column]
         if value is not None:
-            goes_left = value in test if isinstance(test, set) else value <= test
+            goes_left = value in test if isinstance(test, set) else test is None or value <= test
         node = left if goes_left else right
     return node
 
@@ -91,7 +91,7 @@ def python_module(model: FrozenModel) -> str:
         if side.among is not None:
             test = f"{{{', '.join(map(repr, side.levels))}}}" if side.among else "set()"
         else:
-            test = 'float("inf")' if side.passes_any_value else repr(side.at_most)
+            test = "None" if side.passes_any_value else repr(side.at_most)
         split = f"{side.feature.name!r}, {test}, {side.missing}, {left}, {left + 1}"
         splits.append(f"    {node}: ({split}),\n")
     return _MODULE.format(

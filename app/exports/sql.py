@@ -51,7 +51,8 @@ def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
             "A name or level of this model holds a NUL character, which SQL text cannot. "
             "Use another export format."
         )
-    return _VALUES[dialect]["number"].format(expression) if model.classes is None else expression
+    gives_floats = any(isinstance(label, float) for label in model.classes or [0.0])
+    return _VALUES[dialect]["number"].format(expression) if gives_floats else expression
 
 
 def _test(condition: Condition, dialect: Dialect) -> str:

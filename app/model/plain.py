@@ -6,12 +6,14 @@ Anything else raises `NotPlain`, and is for `app.tables` to read or to refuse.
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain
 from math import nan
 from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 from msgspec.structs import astuple
 
 from app.engine.jit import Floats
@@ -82,15 +84,24 @@ def _rows_decoder(required: Sequence[Feature]) -> msgspec.json.Decoder[Any] | No
     return msgspec.json.Decoder(msgspec.defstruct("Rows", fields, forbid_unknown_fields=True))
 
 
-def _encoder(feature: Feature) -> Callable[[Any], float] | None:
+def _encoder(feature: Feature) -> Callable[[Any], float | None] | None:
     """What turns a value of the right JSON type into the tree's number, unless it is that."""
     column = feature.column
     if feature.levels is not None:
         codes: dict[Any, float] = {level: code for code, level in enumerate(feature.levels)}
         return (codes | {None: nan}).__getitem__
-    if column.missing:
+    if column.type == "number" and column.missing:
+        gaps = pl.Series(column.missing).cast(pl.Float64, strict=False).drop_nulls()
+        return partial(_unless_among, set(gaps))
+    if column.missing or "%Y-%d" in (column.date_format or ""):
         return {None: nan}.__getitem__
     return _microseconds if column.type == "datetime" else None
+
+
+def _unless_among(gaps: set[float], number: float | None) -> float | None:
+    if number in gaps:
+        raise NotPlain
+    return number
 
 
 def _microseconds(text: str | None) -> float:

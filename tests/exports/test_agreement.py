@@ -1,0 +1,186 @@
+"""Every export is run, and must give the predict route's answer on every row."""
+
+import json
+import math
+import re
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import onnxruntime
+import psycopg
+import pytest
+from psycopg import sql
+
+from app.exports.sql import sql_expression
+from app.model.frozen import FrozenModel
+from app.model.predictor import Predictor
+from tests import trees
+from tests.serving import predict, store
+
+MODELS = {
+    **{f"random {seed}": trees.random_model(seed, 60) for seed in range(8)},
+    **{f"regression {seed}": trees.random_model(seed, 60, classes=None) for seed in range(8, 12)},
+    "number labels": trees.random_model(12, classes=[-1, 0, 7]),
+    "fraction labels": trees.random_model(13, classes=[0.1, 2.5]),
+    "boolean labels": trees.random_model(14, classes=[False, True]),
+    "hostile": trees.random_model(15, 60, trees.HOSTILE_FEATURES, classes=trees.HOSTILE),
+    "clashing names": trees.random_model(
+        16, 8, [trees.feature(name) for name in ("step0", "predictions", "select")]
+    ),
+    "root only": trees.random_model(17, 1),
+    "root only, regression": trees.random_model(18, 1, classes=None),
+    "300 deep": trees.chain(300),
+    "short decimal": trees.frozen([trees.feature("x")], {0: (0, 0.15, False)}, classes=None),
+}
+
+
+class Case(NamedTuple):
+    model: FrozenModel
+    rows: list
+    reply: dict
+    export: object
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def case(request, sqlite_service):
+    model, client = MODELS[request.param], sqlite_service.client
+    model_id, rows = store(sqlite_service, model), trees.probing_rows(model, 1000)
+
+    def export(name, **params):
+        response = client.get(f"/v1/models/{model_id}/export", params={"format": name} | params)
+        assert response.status_code == 200, response.text
+        return response.content if name == "onnx" else response.text
+
+    return Case(model, rows, predict(client, model_id, rows, explain=True), export)
+
+
+def test_json(case):
+    model = FrozenModel.model_validate_json(case.export("json"))
+    leaves = Predictor(model).leaves(trees.typed_frame(model, case.rows))
+    assert model == case.model
+    assert leaves.tolist() == [each["leaf"] for each in case.reply["explanations"]]
+
+
+def test_python(case, tmp_path):
+    (tmp_path / "tree.py").write_text(case.export("python"), encoding="utf-8")
+    program = (
+        "import json, sys, tree; rows = json.load(sys.stdin)\n"
+        "print(json.dumps([[tree.predict(r), [*tree.predict_proba(r).values()]] for r in rows]))"
+    )
+    without_packages = [sys.executable, "-S", "-c", program]
+    rows = json.dumps(case.rows, default=datetime.isoformat)
+    printed = subprocess.check_output(without_packages, input=rows.encode(), cwd=tmp_path)
+    predictions, probabilities = zip(*json.loads(printed), strict=True)
+    assert list(predictions) == case.reply["predictions"]
+    assert list(probabilities) == case.reply.get("probabilities", [[]] * len(case.rows))
+
+
+def test_sqlite(case):
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in case.rows[0])
+    cells = [[str(v) if isinstance(v, datetime) else v for v in r.values()] for r in case.rows]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({names})")
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(cells[0]))})", cells)
+        found = database.execute(f"SELECT {case.export('sql')} FROM t ORDER BY rowid").fetchall()
+    assert [value for (value,) in found] == case.reply["predictions"]
+
+
+@pytest.fixture(scope="module")
+def connection(postgres):
+    with psycopg.connect(postgres.new_database(), autocommit=True) as connection:
+        connection.execute("SET TIME ZONE 'Asia/Tokyo'")
+        yield connection
+
+
+@pytest.mark.parametrize("time_type", ["timestamp", "timestamptz"])
+def test_postgres(case, connection, time_type):
+    types = {"number": "float8", "category": "text", "boolean": "bool", "datetime": time_type}
+    columns = sql.SQL(", ").join(
+        sql.Identifier(f.name)
+        + sql.SQL(" int8" if f.name == "serial" else f" {types[f.column.type]}")
+        for f in case.model.features
+    )
+    with connection.transaction(force_rollback=True), connection.cursor() as cursor:
+        cursor.execute(sql.SQL("CREATE TABLE t (position int, {})").format(columns))
+        with cursor.copy("COPY t FROM STDIN") as copy:
+            for i, row in enumerate(case.rows):
+                copy.write_row([i, *(f"{v}Z" if type(v) is datetime else v for v in row.values())])
+        cursor.execute(f"SELECT {case.export('sql', dialect='postgres')} FROM t ORDER BY position")
+        assert [value for (value,) in cursor] == case.reply["predictions"]
+
+
+def test_onnx(case):
+    exported = case.export("onnx")
+    onnx.checker.check_model(exported, full_check=True)
+    session = onnxruntime.InferenceSession(exported)
+    frame = trees.typed_frame(case.model, case.rows)
+    inputs = {}
+    for given in session.get_inputs():
+        cells = frame[given.name]
+        text = given.type == "tensor(string)"
+        cells = cells.fill_null("") if text else cells.to_physical().cast(float)
+        inputs[given.name] = cells.to_numpy().reshape(-1, 1)
+    expected = [case.reply[key] for key in ("predictions", "probabilities") if key in case.reply]
+    assert [output.tolist() for output in session.run(None, inputs)] == expected
+
+
+TEXT = r'"(?:[^"\\]|\\.)*"'
+CLAUSE = re.compile(
+    rf"(?:(?P<above>[^<\"]+) < )?(?P<name>{TEXT}|.+?) "
+    r"(?P<operator>is not|is|not in|in|<=|>|!=|=) (?P<operand>.+?)(?P<or_missing> or missing)?"
+)
+
+
+def holds(clause, row):
+    """Read a clause as a person would."""
+    if clause in ("always", "never"):
+        return clause == "always"
+    above, name, operator, operand, or_missing = CLAUSE.fullmatch(
+        clause[1:-1] if clause.startswith("(") else clause
+    ).groups()
+    value = row[json.loads(name) if name.startswith('"') else name]
+    if operand == "missing":
+        return (value is None) == (operator == "is")
+    if value is None:
+        return bool(or_missing)
+    read = datetime.fromisoformat if isinstance(value, datetime) else json.loads
+    value = float(value) if type(value) is int else value
+    if operator in ("<=", ">"):
+        return (value <= read(operand)) == (operator == "<=") and (not above or read(above) < value)
+    listed = json.loads(f"[{operand[1:-1] if 'in' in operator else operand}]")
+    return (value in listed) == (operator in ("in", "="))
+
+
+def test_each_row_satisfies_its_own_printed_rule_and_no_other(case):
+    printed = re.findall(r"^  if (.*?)\nthen .*?\[leaf (\d+),", case.export("rules"), re.M | re.S)
+    rules = {int(leaf): clauses.split("\n and ") for clauses, leaf in printed}
+    for row, explanation in zip(case.rows[:150], case.reply["explanations"], strict=False):
+        met = [leaf for leaf, rule in rules.items() if all(holds(c, row) for c in rule)]
+        assert met == [explanation["leaf"]]
+        assert explanation["rule"] == " and ".join(rules[met[0]])
+
+
+def test_sqlite_reads_every_number_exactly():
+    rng = np.random.default_rng(0)
+    numbers = [*rng.normal(size=15_000), *rng.normal(size=15_000).round(9), 5e-324, 1.7e308]
+    numbers += [math.ldexp(rng.random(), int(power)) for power in rng.integers(-1060, 1020, 10_000)]
+    model = trees.random_model(0, 1, classes=None)
+    with closing(sqlite3.connect(":memory:")) as database:
+        for number in map(float, numbers):
+            model.nodes.value[0][0] = number
+            query = f"SELECT {sql_expression(model, 'sqlite')}"
+            assert database.execute(query).fetchone() == (number,)
+
+
+def test_sqlite_refuses_a_table_that_lacks_a_column():
+    with (
+        closing(sqlite3.connect(":memory:")) as database,
+        pytest.raises(sqlite3.OperationalError, match="no such column: amount"),
+    ):
+        database.execute(f"SELECT {sql_expression(trees.chain(1), 'sqlite')} FROM (SELECT 1 AS x)")
