@@ -75,7 +75,7 @@ class Hashed:
 
     def cells(self, name: str) -> Words:
         if name not in self._cells:
-            self._cells[name] = _hash_cells(self.frame.get_column(name))
+            self._cells[name] = _hash_cells(self._column(name))
         return self._cells[name]
 
     def index(self, names: Sequence[str]) -> Index:
@@ -105,7 +105,7 @@ class Hashed:
     @cached_property
     def columns(self) -> dict[str, ColumnProfile]:
         # By rank, so that a target recoded in the same order (No/Yes as 0/1) keeps fingerprints.
-        ranks = self.frame.get_column(self.target).rank("dense").fill_null(0).to_numpy()
+        ranks = self._column(self.target).rank("dense").fill_null(0).to_numpy()
         labels = _mix(ranks.astype(np.uint64)) | np.uint64(1)
         profiles = {}
         for name in self.names:
@@ -115,7 +115,7 @@ class Hashed:
                 fingerprint=int(self.cells(name) @ labels),
                 distinct=distinct,
                 collision=_collision(ordered),
-                serial=distinct == self.n_rows and not _fractional(self.frame.get_column(name)),
+                serial=distinct == self.n_rows and not _fractional(self._column(name)),
             )
         return profiles
 
@@ -133,6 +133,9 @@ class Hashed:
             columns=self.columns,
             key=Key(columns=names, serial=names != others, collision=collision),
         )
+
+    def _column(self, name: str) -> pl.Series:
+        return self.frame[name].alias("")  # Series methods would take some names for patterns.
 
 
 def digest(labels: Words, columns: Iterable[Words]) -> Words:

@@ -141,10 +141,10 @@ class _Stored:
 
     def load(self, names: list[str]) -> Hashed | None:
         try:
-            table = datasets.load(self.session, self.seen.dataset_id, [self.seen.target, *names])
+            table = datasets.load(self.session, self.seen.dataset_id, [self.profile.target, *names])
         except NotFound:
             return None
-        return Hashed(table.frame, self.seen.target)
+        return Hashed(table.frame, self.profile.target)
 
 
 def to_bitmap(rows: Flags) -> bytes:

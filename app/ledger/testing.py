@@ -73,8 +73,9 @@ def settle_run(database: Database, run_id: str) -> HoldoutResult:
         result = HoldoutResult(status="sealed", dataset_id=fit.test_dataset_id, message=message)
     else:
         with database.reading() as session:
-            subject = trained if held_out.any() else _subject(session, fit.test_dataset_id, model)
-            exam = _exam(session, models.get(session, model.id), subject, own=True)
+            model = models.get(session, model.id)
+            subject = trained if held_out.any() else _own_subject(session, model, fit)
+            exam = _exam(session, model, subject, own=True)
         result = sit(database, exam, reuse=False)
     if result.status != "evaluated":
         with database.writing() as session:
@@ -101,7 +102,7 @@ def open_test(
         if dataset_id is None:
             subject = _own_subject(session, model, fit)
         else:
-            subject = _subject(session, dataset_id, model)
+            subject = Subject(session, dataset_id, model.frozen.target.name)
         exam = _exam(session, model, subject, own, rival)
     result = sit(database, exam, reuse)
     if result.status == "spent":
@@ -122,15 +123,11 @@ def untested(model_id: str, reason: str) -> HoldoutResult:
     return HoldoutResult(status="none", message=f"{reason} {remedy}")
 
 
-def _subject(session: Session, dataset_id: str, model: Model) -> Subject:
-    return Subject(session, dataset_id, model.frozen.target.name)
-
-
 def _own_subject(session: Session, model: Model, fit: Fit) -> Subject:
     if fit.test_dataset_id is None:
         raise Conflict(untested(model.id, f"Model {model.id} has no test set of its own.").message)
     try:
-        return _subject(session, fit.test_dataset_id, model)
+        return Subject(session, fit.test_dataset_id, model.frozen.target.name)
     except NotFound as error:
         raise Conflict(
             f"The test rows of {model.id} were in dataset {fit.test_dataset_id}, which has been "

@@ -39,6 +39,7 @@ _LEAST_BAND_ROWS = 5
 class Answers(NamedTuple):
     """What each row of a table is scored against."""
 
+    target: str
     truth: pl.Series
     weight: Floats
 
@@ -51,11 +52,11 @@ class Answers(NamedTuple):
         truth = self.truth.filter(self.usable)
         if truth.is_empty():
             raise InvalidInput(
-                f"No row has both a {truth.name!r} and some weight. Send labelled rows."
+                f"No row has both a {self.target!r} and some weight. Send labelled rows."
             )
         if classes and (positions(truth, classes) == UNSEEN).all():
             raise InvalidInput(
-                f"No label in {truth.name!r} is one of the model's classes: it has {truth[0]!r} "
+                f"No label in {self.target!r} is one of the model's classes: it has {truth[0]!r} "
                 f"where the model has, for one, {classes[0]!r}. Spell the labels as in training."
             )
 
@@ -70,16 +71,18 @@ def read_answers(
 ) -> Answers:
     """A table's target and weights, read as they were in training."""
     levels = [label for label in classes or () if isinstance(label, str)]
-    truth = _read_features(table, [Feature(column=target, levels=levels)])
+    truth = _read_features(table, [Feature(column=target, levels=levels)]).to_series().alias("")
     if weight is None:
-        return Answers(truth.to_series(), np.ones(truth.height))
-    weights = conform(table, [Column(name=weight, type="number")], {}).to_series().fill_null(0)
+        return Answers(target.name, truth, np.ones(len(truth)))
+    weights = (
+        conform(table, [Column(name=weight, type="number")], {}).to_series().alias("").fill_null(0)
+    )
     if (negative := (weights < 0).arg_true()).len():
         raise InvalidInput(
             f"The weight {weight!r} is negative in row {negative[0]} of the test rows (counting "
             "from 0). Mend or remove that row."
         )
-    return Answers(truth.to_series(), weights.to_numpy())
+    return Answers(target.name, truth, weights.to_numpy())
 
 
 def _read_features(table: Table, features: Iterable[Feature]) -> pl.DataFrame:
@@ -108,7 +111,7 @@ def evaluate(
     truth, weight = answers.truth.filter(rows), answers.weight[rows]
     units = np.arange(len(truth))
     if group in table.columns:
-        units = _codes(table.frame[group].filter(rows))
+        units = _codes(table.frame[group].alias("").filter(rows))
     labels = list(dict.fromkeys([*(model.classes or ()), *((rival and rival.model.classes) or ())]))
     values: _Values = _label_codes(truth, labels) if labels else truth.to_numpy()
 
