@@ -9,8 +9,18 @@ from datetime import UTC, datetime
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 
-_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message", "data"}
-_CHATTY = ("alembic", "celery", "filelock", "httpcore", "httpx", "kombu", "numba", "uvicorn")
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+_CHATTY = (
+    "alembic",
+    "celery",
+    "filelock",
+    "httpcore",
+    "httpx",
+    "kombu",
+    "numba",
+    "redis",
+    "uvicorn",
+)
 
 
 class _JsonLines(logging.Formatter):
@@ -34,5 +44,6 @@ def configure(level: str) -> None:
     plain = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
     handler.setFormatter(plain if sys.stderr.isatty() else _JsonLines())
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
+    logging.captureWarnings(True)
     for name in _CHATTY:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))

@@ -1,8 +1,22 @@
-"""Manners for processes that work on another's behalf."""
+"""How the service's processes start, share the cores and end."""
 
+import gc
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """What imports create is never garbage: spare the collector, now and in every later pause."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def exit_with(parent: int) -> None:

@@ -31,7 +31,8 @@ def free_port() -> int:
 
 def environment(**settings: object) -> dict[str, str]:
     """This process's environment, with just these settings: `threads=1` is PRUNERY_THREADS."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PRUNERY_")}
+    dropped = ("PRUNERY_", "PYTHONDONTWRITEBYTECODE")  # An installed package has its bytecode.
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
     return inherited | {f"PRUNERY_{name.upper()}": str(value) for name, value in settings.items()}
 
 

@@ -55,13 +55,24 @@ class Deployment:
     def serve(self, *options, workers=0):
         """Start `prunery serve` and as many of `prunery worker`, and wait until all are ready."""
         self.api = self.start("serve", "--port", str(self.port), *options)
-        self.workers += [self.start("worker") for _ in range(workers)]
+        self.add_workers(workers)
         try:
             wait_until_ready(self.client, self.api)
         except RuntimeError as error:
             raise AssertionError(self.log) from error
-        eventually(lambda: self.log.count("The worker is ready") >= len(self.workers), seconds=300)
         return self
+
+    def add_workers(self, count):
+        self.workers += [self.start("worker") for _ in range(count)]
+        eventually(lambda: len(self.tuners()) >= len(self.living_workers()), seconds=300)
+
+    def living_workers(self):
+        return [worker for worker in self.workers if worker.poll() is None]
+
+    def tuners(self):
+        """The living processes that perform units."""
+        ready = {r["pid"] for r in self.records() if r["message"] == "The worker is ready."}
+        return [process for process in self.processes() if process.pid in ready]
 
     @property
     def log(self):

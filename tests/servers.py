@@ -26,7 +26,7 @@ def eventually(condition, seconds=60, errors=()):
         except errors:
             pass
         assert time.monotonic() < deadline, f"Still waiting after {seconds} s for {condition}"
-        time.sleep(0.02)
+        time.sleep(0.05)
 
 
 def program(name):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from celery import signals
 
 from app import logs, queue
-from app.processes import yield_cores
+from app.processes import starting_up, yield_cores
 from app.settings import load_settings
 
 if TYPE_CHECKING:
@@ -44,8 +44,9 @@ else:
 @cache
 def worker() -> "Worker":
     """This process's worker. Only a process that performs units pays for importing the engine."""
-    from app.tuning.warm import warm
-    from workers.work import Worker
+    with starting_up():
+        from app.tuning.warm import warm
+        from workers.work import Worker
 
     warm(lambda: log.warning("Compiling the tree kernels. This happens once, and takes a while."))
     yield_cores()

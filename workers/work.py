@@ -79,7 +79,9 @@ class Worker:
             try:
                 if self._stopping.is_set():
                     raise Cancelled
-                return self._conclude(lease) if lease.number == CONCLUSION else self._search(lease)
+                if lease.number != CONCLUSION:
+                    return self._search(lease)
+                self._conclude(lease)
             except Cancelled:
                 self._write(lambda session: units.release(session, lease))
             except (Exception, PanicException) as error:
@@ -112,6 +114,7 @@ class Worker:
         if results := self._read(lambda session: units.results(session, lease.run_id)):
             outcome = conclude(self._prepared(lease.run_id), results)
             self._write(lambda session: units.freeze(session, lease, outcome))
+            log.debug("Froze the model.")
 
     def _prepared(self, run_id: str) -> Problem:
         def load(session: Session) -> tuple[Plan, Table]:

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from types import FrameType
 from typing import Any
 
 from fastapi import FastAPI
@@ -92,7 +93,12 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
 def _also_set(event: threading.Event, number: signal.Signals) -> None:
     """Add to the server's handler of a signal: ASGI tells of shutdown only after the replies."""
     if callable(handler := signal.getsignal(number)):
-        signal.signal(number, lambda *args: (event.set(), handler(*args)))
+
+        def chained(number: int, frame: FrameType | None) -> None:
+            event.set()
+            handler(number, frame)
+
+        signal.signal(number, chained)
 
 
 class _Api(FastAPI):

@@ -21,7 +21,8 @@ from uvicorn.supervisors import Multiprocess
 from app import logs
 from app.cli.embedded import WORKER_COMMAND, EmbeddedWorker
 from app.errors import InvalidInput
-from app.processes import exit_with
+from app.processes import exit_with, starting_up
+from app.queue import Wake
 from app.settings import Settings, is_loopback, load_settings
 
 _PARENT = "PRUNERY_SERVE_PID"
@@ -77,11 +78,9 @@ def serve(host: str, port: int, workers: int) -> None:
 def replica() -> ASGIApp:
     """The app in one of several API processes."""
     exit_with(int(os.environ[_PARENT]))
-    from app.api.main import create_app
-
     settings = load_settings()
     logs.configure(settings.log_level)
-    return create_app(settings)
+    return _app(settings)
 
 
 @click.command()
@@ -119,12 +118,13 @@ def private_service(with_worker: bool = True) -> Iterator[Address]:
     logs.configure(settings.log_level)
     with _bound("127.0.0.1", 0) as listener, _started(settings, with_worker) as app:
         listener.listen()
-        server = uvicorn.Server(uvicorn.Config(app, **_UVICORN | {"timeout_graceful_shutdown": 1}))
+        server = uvicorn.Server(uvicorn.Config(app, **_UVICORN))
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
         try:
             yield Address(_url(listener), key)
         finally:
+            server.config.timeout_graceful_shutdown = 1
             server.should_exit = True
             thread.join()
 
@@ -133,12 +133,17 @@ def private_service(with_worker: bool = True) -> Iterator[Address]:
 def _started(settings: Settings, with_worker: bool) -> Iterator[ASGIApp]:
     """The app, once it and its embedded worker are warm."""
     with EmbeddedWorker(settings.log_level) if with_worker else nullcontext() as embedded:
-        from app.api.main import create_app
-
-        app = create_app(settings, embedded.wake if embedded else None)
+        app = _app(settings, embedded.wake if embedded else None)
         if embedded:
             embedded.wait_until_ready()
         yield app
+
+
+def _app(settings: Settings, wake: Wake | None = None) -> ASGIApp:
+    with starting_up():
+        from app.api.main import create_app
+
+        return create_app(settings, wake)
 
 
 def _bound(host: str, port: int) -> socket.socket:

@@ -2,27 +2,37 @@
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
+from sqlalchemy import Connection, inspect, text
 
 import migrations
 from app.errors import Conflict
 from app.storage.database import Database, lock
 
+_FOLDER = Path(migrations.__file__).parent
+
 
 def migrate(database: Database) -> None:
     """Apply the missing revisions, all or none. Any number of processes may do so at once."""
-    config = Config()
-    config.set_main_option(
-        "script_location", str(Path(migrations.__file__).parent).replace("%", "%%")
-    )
+    revisions = sorted(file.name.partition("_")[0] for file in _FOLDER.glob("versions/*.py"))
     with database.writing() as session:
         lock(session, "migrations")
-        config.attributes["connection"] = session.connection()
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise Conflict(
-                f"The database was made by a newer Prunery ({error}). Upgrade this one."
-            ) from error
+        current = _revision(session.connection())
+        if current not in (None, *revisions):
+            raise Conflict(f"A newer Prunery made this database (revision {current}). Upgrade.")
+        if current != revisions[-1]:
+            _upgrade(session.connection())
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config  # Slow to import, and most starts have no need of it.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(settings, "head")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.results.metrics import METRICS
 from app.results.tuning import Candidate, Finding, Measured, TuningResult
 from app.spec import Grid
 from app.tuning.problem import Problem, Training
@@ -121,18 +122,19 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
     greedy = (
         max(grid.min_impurity_decrease) > 0 or (best.params["max_leaf_nodes"] or 0) >= pruned.leaves
     )
-    scores = f"{pruned.cv_score:.4g} against {best.cv_score:.4g}"
+    metric, shown = METRICS[result.scoring].label, METRICS[result.scoring].score
+    scores = f"{metric} of {shown(pruned.cv_score)} against {shown(best.cv_score)}"
     if held_back and greedy:
         yield Finding(
             code="horizon",
-            message=f"Growing fully and then pruning scores {scores} for stopping early: some "
-            "splits pay off only further down. Drop min_impurity_decrease and "
-            "max_leaf_nodes from the grid.",
+            message=f"Growing fully and then pruning gives {scores} for stopping early: some "
+            "splits pay off only further down. Drop min_impurity_decrease and max_leaf_nodes "
+            "from the grid.",
         )
     elif held_back and gap <= _WIDE_GAP:
         yield Finding(
             code="underfit",
-            message=f"A limit holds the tree back: without it, {pruned.leaves} leaves score "
+            message=f"A limit holds the tree back: without it, {pruned.leaves} leaves give "
             f"{scores}. Loosen the limits, unless a small tree matters more.",
         )
     elif not _has_signal(result):
@@ -143,20 +145,20 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
         )
 
     gaps = (
-        f"{selected.train_score:.4g} on its own rows but {selected.cv_score:.4g} on held-out folds"
+        f"{metric} is {shown(selected.train_score)} on its own rows but "
+        f"{shown(selected.cv_score)} on held-out folds"
     )
     if gap > _WIDE_GAP and selected.depth > _SHALLOW:
         yield Finding(
             code="overfit",
-            message=f"The tree scores {gaps}. Trust the lower figure. For a steadier tree, use the "
-            "one_se rule, larger leaves or more rows.",
+            message=f"The tree's {gaps}. Trust the held-out figure. For a steadier tree, use "
+            "the one_se rule, larger leaves or more rows.",
         )
     elif gap > _WIDE_GAP and selected.leaves > 1:
         yield Finding(
             code="shallow_with_gap",
-            message=f"The tree is shallow, yet scores {gaps}, so size is not the problem. Look for "
-            "too few rows, too many noisy columns, or folds that differ from one "
-            "another.",
+            message=f"The tree is shallow, yet its {gaps}, so size is not the problem. Look for "
+            "too few rows, too many noisy columns, or folds that differ from one another.",
         )
 
     whole = result.unconstrained

@@ -5,6 +5,7 @@ import pytest
 
 from app.errors import Cancelled, InvalidInput
 from app.model.predictor import Predictor
+from app.tables.table import Table
 from app.tuning.control import Control
 from app.tuning.evidence import short_alpha
 from app.tuning.problem import prepare
@@ -158,3 +159,20 @@ def test_stopped_work_is_cancelled():
     control.stop()
     with pytest.raises(Cancelled):
         search(problem, 0, control)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_column_names_are_never_read_as_patterns(classes):
+    plain = messy_table(0, 100, classes)
+    plain = table_of(**plain.frame.to_dict(), g=np.arange(100) // 2, t=np.arange(100) + 1)
+    names = {name: f"^{name}.*$" for name in plain.columns} | {"x0": "*"}
+    odd = Table(
+        plain.frame.rename(names),
+        {names[n]: column.model_copy(update={"name": names[n]}) for n, column in plain.columns.items()},
+    )
+    for role, name in (("group", "g"), ("time", "t")):
+        expected = tuned(plain, weight="w", categorical=["x1"], cv={role: name}).model
+        fields = {"weight": names["w"], "categorical": [names["x1"]], "cv": {role: names[name]}}
+        model = tuned(odd, target=names["y"], **fields).model
+        assert model.nodes == expected.nodes
+        assert refit(model, odd, Control()).nodes == refit(expected, plain, Control()).nodes
