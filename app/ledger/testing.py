@@ -28,7 +28,7 @@ def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
     spec, training = plan.spec, plan.folds[0] >= 0
     try:
         conform(test_table, [table.columns[name] for name in spec.features or ()], {})
-        target = table.frame[spec.target].filter(training)
+        target = table.cells(spec.target).filter(training)
         classes = classes_of(target) if spec.task == "classification" else None
         answers = read_answers(test_table, table.columns[spec.target], classes, spec.weight)
         answers.require_known(classes)

@@ -17,7 +17,7 @@ def encode(frame: pl.DataFrame, features: Sequence[Feature]) -> Floats:
     """A (features, rows) matrix, with NaN where a value is missing."""
     values = np.empty((len(features), frame.height))
     for out, feature in zip(values, features, strict=True):
-        cells = frame[feature.name]
+        cells = frame[feature.name].alias("")  # As Table.cells.
         if feature.levels is None:
             out[:] = cells.to_physical().cast(pl.Float64).to_numpy()
         else:

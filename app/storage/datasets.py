@@ -78,10 +78,10 @@ def load(
     positions = [i for i, name in enumerate(columns) if name in wanted]
     rows = range(dataset.n_rows) if rows is None else rows
     first = min(rows.start, dataset.n_rows - 1)  # One chunk at least, to give the columns.
+    last = max(first, min(rows.stop, dataset.n_rows) - 1)
     chunks = session.execute(
         select(Chunk.start, Chunk.parquet)
-        .where(Chunk.dataset_id == dataset_id, Chunk.stop > first)
-        .where(Chunk.start < max(rows.stop, first + 1))
+        .where(Chunk.dataset_id == dataset_id, Chunk.stop > first, Chunk.start <= last)
         .order_by(Chunk.start)
         .execution_options(yield_per=1)
     )

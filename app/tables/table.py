@@ -1,9 +1,12 @@
 """A typed table, and what is remembered of how each of its columns was read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 ColumnType = Literal["number", "category", "boolean", "datetime"]
@@ -42,3 +45,12 @@ class Table:
     columns: dict[str, Column]
     """By name, in the frame's order."""
     notes: list[str] = field(default_factory=list)
+
+    def cells(self, name: str) -> pl.Series:
+        """A column without its name, which polars might take for a pattern, as it does `^a$`."""
+        return self.frame[name].alias("")
+
+    def part(self, names: Iterable[str], rows: NDArray[np.bool_] | pl.Series) -> "Table":
+        """Some columns, in the rows that are flagged."""
+        columns = {name: self.columns[name] for name in names}
+        return Table(pl.DataFrame(map(self.frame.get_column, columns)).filter(rows), columns)

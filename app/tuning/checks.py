@@ -1,7 +1,7 @@
 """Everything that can be known to be wrong with a run before it is queued."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -66,28 +66,28 @@ def check_names(spec: RunSpec, table: Table) -> None:
         raise InvalidInput("cv.time fixes the folds, so it cannot go with cv.group or cv.repeats.")
 
 
-def check_cells(spec: RunSpec, frame: pl.DataFrame) -> None:
+def check_cells(spec: RunSpec, table: Table) -> None:
     """Rows with a target have a usable weight, group and time."""
-    labelled = frame[spec.target].is_not_null()
+    labelled = table.cells(spec.target).is_not_null()
     if not labelled.any():
         raise InvalidInput(f"The target {spec.target!r} is missing in every row.")
 
-    def refuse(wrong: pl.Series, problem: str) -> None:
-        if (rows := (wrong & labelled).arg_true()).len():
+    def refuse(name: str, wrong: Callable[[pl.Series], pl.Series], problem: str) -> None:
+        if (rows := (wrong(table.cells(name)) & labelled).arg_true()).len():
             raise InvalidInput(
-                f"{wrong.name!r} {problem} in {len(rows)} rows, first in row {rows[0]} (counting "
+                f"{name!r} {problem} in {len(rows)} rows, first in row {rows[0]} (counting "
                 "from 0). Mend or remove those rows."
             )
 
     for name in (spec.weight, spec.cv.group, spec.cv.time):
-        if name is not None and name in frame.columns:
-            refuse(frame[name].is_null(), "is missing")
+        if name is not None and name in table.columns:
+            refuse(name, pl.Series.is_null, "is missing")
     if spec.weight is not None:
-        refuse(~frame[spec.weight].is_between(0, _LARGEST), "is a negative or vast weight")
+        refuse(spec.weight, lambda w: ~w.is_between(0, _LARGEST), "is a negative or vast weight")
     if spec.task == "regression":
-        refuse(frame[spec.target].abs() > _LARGEST, f"is beyond {_LARGEST}")
+        refuse(spec.target, lambda y: y.abs() > _LARGEST, f"is beyond {_LARGEST}")
         if spec.grid is not None and "poisson" in (spec.grid.criterion or ()):
-            refuse(frame[spec.target] < 0, "is negative, which the poisson criterion forbids,")
+            refuse(spec.target, lambda y: y < 0, "is negative, which poisson forbids,")
 
 
 def check_target(spec: RunSpec, target: pl.Series, limits: Limits) -> None:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput
+from app.model.encoding import positions
 from app.spec import Grid, Label, Preset, RunSpec, Scoring
 from app.tables.table import Table
 from app.tuning.objective import find_class
@@ -47,7 +49,7 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
 
 
 def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
-    target, kind = table.frame[spec.target].drop_nulls(), table.columns[spec.target].type
+    target, kind = table.cells(spec.target).drop_nulls(), table.columns[spec.target].type
     if kind == "datetime":
         raise InvalidInput(
             f"The target {spec.target!r} holds dates. Predict a number, such as a count of days."
@@ -71,7 +73,7 @@ def with_defaults(
     spec: RunSpec, target: pl.Series, classes: list[Label], notes: list[str]
 ) -> RunSpec:
     """Resolve scoring, positive class, selection, folds and grid, for the training `target`."""
-    sizes = target.value_counts(name="\0").sort(target.name)["\0"].to_list() if classes else []
+    sizes = np.bincount(positions(target, classes)).tolist() if classes else []
     lopsided = bool(classes) and max(sizes) >= _DOMINANT_SHARE * len(target)
     scoring = spec.scoring or _scoring(spec, lopsided)
     if spec.scoring is None and scoring == "balanced_accuracy":

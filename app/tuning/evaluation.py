@@ -111,7 +111,7 @@ def evaluate(
     truth, weight = answers.truth.filter(rows), answers.weight[rows]
     units = np.arange(len(truth))
     if group in table.columns:
-        units = _codes(table.frame[group].alias("").filter(rows))
+        units = _codes(table.cells(group).filter(rows))
     labels = list(dict.fromkeys([*(model.classes or ()), *((rival and rival.model.classes) or ())]))
     values: _Values = _label_codes(truth, labels) if labels else truth.to_numpy()
 

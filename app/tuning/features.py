@@ -6,6 +6,7 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.spec import RunSpec
+from app.tables.table import Table
 
 _FEWEST_TO_JUDGE = 20
 """Among fewer values, all being different says nothing."""
@@ -13,7 +14,7 @@ _FEWEST_TO_JUDGE = 20
 _NAMED_LIKE_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index)$|^id[\W_])|[a-z]I[dD]$")
 
 
-def choose_features(spec: RunSpec, train: pl.DataFrame) -> tuple[list[str], dict[str, str]]:
+def choose_features(spec: RunSpec, train: Table) -> tuple[list[str], dict[str, str]]:
     """The features, and the reason for each column that was left out by default."""
     roles = {spec.target: "target", spec.weight: "weight", spec.cv.group: "cv.group"}
     for name in spec.features or ():
@@ -26,13 +27,13 @@ def choose_features(spec: RunSpec, train: pl.DataFrame) -> tuple[list[str], dict
     if spec.features is not None:
         return names, {}
 
-    reasons = {name: _why_not(train[name]) for name in names if name not in spec.categorical}
+    reasons = {n: _why_not(n, train.cells(n)) for n in names if n not in spec.categorical}
     left_out = {name: reason for name, reason in reasons.items() if reason}
     kept = [name for name in names if name not in left_out]
     return (kept, left_out) if kept else (names, {})
 
 
-def _why_not(cells: pl.Series) -> str | None:
+def _why_not(name: str, cells: pl.Series) -> str | None:
     filled = len(cells) - cells.null_count()
     if filled < _FEWEST_TO_JUDGE:
         return None
@@ -44,7 +45,7 @@ def _why_not(cells: pl.Series) -> str | None:
             return "free text"
         return "an identifier: most of its values differ" if distinct > filled / 2 else None
     if cells.dtype == pl.Float64 and filled == len(cells):
-        if _NAMED_LIKE_AN_ID.search(cells.name) and _are_whole_and_distinct(cells):
+        if _NAMED_LIKE_AN_ID.search(name) and _are_whole_and_distinct(cells):
             return "an identifier: a different whole number in every row"
         # Test rows leave gaps in the count, so most steps are 1 but not all.
         counts_up = cells[0] < cells[1] < cells[2] and (cells.diff() >= 1).all()

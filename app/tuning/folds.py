@@ -12,6 +12,7 @@ from sklearn import model_selection as splitters
 from app.engine.jit import Flags, Ints, Longs
 from app.errors import InvalidInput
 from app.spec import ROW_ORDER, Holdout, RunSpec
+from app.tables.table import Table
 
 TEST = -1
 DROPPED = -2
@@ -35,14 +36,16 @@ class Structure:
     times: Longs | None = None
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, spec: RunSpec) -> Self:
+    def of(cls, table: Table, spec: RunSpec) -> Self:
         def codes(name: str | None) -> Longs | None:
             if name == ROW_ORDER:
-                return np.arange(frame.height)
-            return None if name is None else frame[name].rank("dense").cast(pl.Int64).to_numpy()
+                return np.arange(table.frame.height)
+            if name is None:
+                return None
+            return table.cells(name).rank("dense").cast(pl.Int64).to_numpy()
 
         classes = codes(spec.target) if spec.task == "classification" else None
-        return cls(frame.height, classes, codes(spec.cv.group), codes(spec.cv.time))
+        return cls(table.frame.height, classes, codes(spec.cv.group), codes(spec.cv.time))
 
     def take(self, rows: Ints | Longs) -> "Structure":
         codes = (self.classes, self.groups, self.times)

@@ -64,14 +64,14 @@ def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:
     notes: list[str] = []
     checks.check_names(spec, table)
     spec = with_task(spec, table, notes)
-    checks.check_cells(spec, table.frame)
+    checks.check_cells(spec, table)
 
     folds = np.tile(_seal(spec, table, notes), (spec.cv.repeats, 1))
     training = folds[0] >= 0
-    train = table.frame.filter(training)
-    if train.is_empty():
+    train = table.part(table.columns, training)
+    if not training.any():
         raise InvalidInput("No row is left to train on. Check test.fraction, cv.time and weight.")
-    target = train[spec.target]
+    target = train.cells(spec.target)
     checks.check_target(spec, target, limits)
     classes = classes_of(target) if spec.task == "classification" else []
     features, left_out = choose_features(spec, train)
@@ -79,7 +79,7 @@ def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:
     plan = Plan(spec, folds, left_out, notes)
 
     checks.check_options(spec, classes, limits)
-    checks.check_memory(spec, train.height, len(classes), limits)
+    checks.check_memory(spec, len(target), len(classes), limits)
     objective = objective_of(spec, classes)
     for class_weight in plan.grid.class_weight:
         objective.class_weights(class_weight, np.ones(len(classes)))
@@ -93,14 +93,14 @@ def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:
 
 def _seal(spec: RunSpec, table: Table, notes: list[str]) -> Folds:
     """Each row as TEST, DROPPED, or 0 for training."""
-    labelled = table.frame[spec.target].is_not_null().to_numpy()
-    structure = Structure.of(table.frame[_roles(spec)].filter(labelled), spec)
+    labelled = table.cells(spec.target).is_not_null().to_numpy()
+    structure = Structure.of(table.part(_roles(spec), labelled), spec)
     places = np.full(table.frame.height, DROPPED, np.int16)
     places[labelled] = np.where(hold_out(structure, spec.test), TEST, 0)
     if not labelled.all():
         notes.append(f"Dropped {np.count_nonzero(~labelled)} rows with no {spec.target!r}.")
     if spec.weight is not None:
-        weightless = labelled & (table.frame[spec.weight].to_numpy() == 0)
+        weightless = labelled & (table.cells(spec.weight).to_numpy() == 0)
         places[weightless] = DROPPED
         if weightless.any():
             notes.append(f"Dropped {np.count_nonzero(weightless)} rows with a weight of 0.")

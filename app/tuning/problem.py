@@ -43,10 +43,10 @@ class Problem:
 def prepare(plan: Plan, table: Table, control: Control) -> Problem:
     """Encode and sort the training rows, once for all of a run's units."""
     spec, rows = plan.spec, plan.train_rows
-    frame = table.frame[plan.columns].filter(plan.folds[0] >= 0)
-    classes = classes_of(frame[spec.target]) if spec.task == "classification" else []
+    train = table.part(plan.columns, plan.folds[0] >= 0)
+    classes = classes_of(train.cells(spec.target)) if spec.task == "classification" else []
     training = training_rows(
-        Table(frame, table.columns),
+        train,
         features=spec.features or [],
         categorical=spec.categorical,
         target=spec.target,
@@ -55,7 +55,7 @@ def prepare(plan: Plan, table: Table, control: Control) -> Problem:
         seed=spec.seed,
         control=control,
     )
-    contests = plan_contests(spec, plan.folds[:, rows], Structure.of(frame, spec))
+    contests = plan_contests(spec, plan.folds[:, rows], Structure.of(train, spec))
     return Problem(plan, training, contests)
 
 
@@ -71,11 +71,11 @@ def training_rows(
     control: Control,
 ) -> Training:
     frame = table.frame
-    described = [_describe(table.columns[n], frame[n], n in categorical) for n in features]
+    described = [_describe(table.columns[n], table.cells(n), n in categorical) for n in features]
     kinds = np.array([_kind(feature) for feature in described])
-    labels = frame[target]
+    labels = table.cells(target)
     y = positions(labels, objective.classes) if objective.classes else labels.to_numpy()
-    weights = np.ones(frame.height) if weight is None else frame[weight].to_numpy()
+    weights = np.ones(frame.height) if weight is None else table.cells(weight).to_numpy()
     return Training(
         objective=objective,
         features=described,

@@ -15,17 +15,17 @@ from app.tuning.problem import training_rows
 
 def refit(model: FrozenModel, table: Table, control: Control) -> FrozenModel:
     """A model with the same parameters, grown on every row that has a target and some weight."""
-    usable = table.frame[model.target.name].is_not_null()
+    usable = table.cells(model.target.name).is_not_null()
     if model.weight is not None:
-        usable &= table.frame[model.weight] > 0
-    frame = table.frame.filter(usable)
-    classes = classes_of(frame[model.target.name]) if model.classes else []
+        usable &= table.cells(model.weight) > 0
+    train = table.part(table.columns, usable)
+    classes = classes_of(train.cells(model.target.name)) if model.classes else []
     costs = model.decision.costs if model.decision else None
     if costs is not None and classes != model.classes:
         raise InvalidInput("The table has classes that the model's costs do not cover.")
     positive = model.positive_class if len(classes) == 2 else None
     training = training_rows(
-        Table(frame, table.columns),
+        train,
         features=[feature.name for feature in model.features],
         categorical=[feature.name for feature in model.features if feature.levels is not None],
         target=model.target.name,
@@ -40,7 +40,7 @@ def refit(model: FrozenModel, table: Table, control: Control) -> FrozenModel:
         control=control,
     )
     params = model.params
-    fitted = fit(training, np.arange(frame.height, dtype=np.int32), [params], control)
+    fitted = fit(training, np.arange(len(training.target), dtype=np.int32), [params], control)
     schedule, breakpoints = fitted.path(fitted.splits(params), params["pruning_risk"])
     step = steps_at(breakpoints, np.array([params["ccp_alpha"]], float))
     return freeze(training, fitted.cut(schedule.leaf_from > step)[0], params, model.shrinkage)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pytest
 import yaml
@@ -21,13 +22,14 @@ def compose_config(variables):
         compose = ["docker", "compose"]
     else:
         compose = [program("docker-compose")]
-    return subprocess.run(
-        [*compose, "--env-file", os.devnull, "config"],
-        cwd=ROOT,
-        env={"PATH": os.environ["PATH"], "HOME": str(Path.home())} | variables,
-        capture_output=True,
-        text=True,
-    )
+    with NamedTemporaryFile() as empty:
+        return subprocess.run(
+            [*compose, "--env-file", empty.name, "config"],
+            cwd=ROOT,
+            env={"PATH": os.environ["PATH"], "HOME": str(Path.home())} | variables,
+            capture_output=True,
+            text=True,
+        )
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,7 @@ def test_a_separate_test_dataset_loses_its_training_rows_and_is_opened_once(clie
     result = tune(client, train, "churn", test=held, **QUICK)["result"]
     test = result["test"]
     assert (test["rows"], test["rows_trained_on"], test["pristine"]) == (200, 30, True)
-    assert result["rows"] == {"train": 500, "test": 200, "dropped": 0}
+    assert result["rows"] == {"train": 500, "test": 230, "dropped": 0}
     assert run_test(client, train, test=held, grid={"max_depth": [1]})["status"] == "spent"
 
 

@@ -168,7 +168,10 @@ def test_column_names_are_never_read_as_patterns(classes):
     names = {name: f"^{name}.*$" for name in plain.columns} | {"x0": "*"}
     odd = Table(
         plain.frame.rename(names),
-        {names[n]: column.model_copy(update={"name": names[n]}) for n, column in plain.columns.items()},
+        {
+            names[n]: column.model_copy(update={"name": names[n]})
+            for n, column in plain.columns.items()
+        },
     )
     for role, name in (("group", "g"), ("time", "t")):
         expected = tuned(plain, weight="w", categorical=["x1"], cv={role: name}).model
