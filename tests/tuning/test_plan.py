@@ -25,7 +25,7 @@ TABLE = table_of(
 
 
 def contests_of(plan):
-    train = TABLE.frame[plan.train_rows]
+    train = TABLE.part(TABLE.columns, plan.folds[0] >= 0)
     contests = plan_contests(
         plan.spec, plan.folds[:, plan.train_rows], Structure.of(train, plan.spec)
     )
