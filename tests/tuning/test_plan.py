@@ -30,7 +30,7 @@ def contests_of(plan):
         plan.spec, plan.folds[:, plan.train_rows], Structure.of(train, plan.spec)
     )
     trials = [t for contest in (contests.final, *contests.outer) for t in contest.trials]
-    return contests, trials, train
+    return contests, trials, train.frame
 
 
 def test_rows_are_dealt_as_scikit_learn_deals_them():
