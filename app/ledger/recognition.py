@@ -67,7 +67,7 @@ class AtHand:
 
     def load(self, names: list[str]) -> Hashed | None:
         frame, target = self.table.frame, self.table.target
-        return Hashed(pl.DataFrame(map(frame.get_column, [target, *names])), target)
+        return Hashed(pl.DataFrame([frame[name] for name in (target, *names)]), target)
 
 
 @dataclass(frozen=True)

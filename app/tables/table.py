@@ -53,4 +53,4 @@ class Table:
     def part(self, names: Iterable[str], rows: NDArray[np.bool_] | pl.Series) -> "Table":
         """Some columns, in the rows that are flagged."""
         columns = {name: self.columns[name] for name in names}
-        return Table(pl.DataFrame(map(self.frame.get_column, columns)).filter(rows), columns)
+        return Table(pl.DataFrame([self.frame[name] for name in columns]).filter(rows), columns)

@@ -179,3 +179,9 @@ def test_column_names_are_never_read_as_patterns(classes):
         model = tuned(odd, target=names["y"], **fields).model
         assert model.nodes == expected.nodes
         assert refit(model, odd, Control()).nodes == refit(expected, plain, Control()).nodes
+
+
+def test_a_table_may_be_thousands_of_columns_wide():
+    x = np.random.default_rng(0).normal(size=(2_500, 60))
+    table = table_of(**{f"x{i}": column for i, column in enumerate(x)}, y=x[-1] > 0)
+    assert list(tuned(table, grid={}).result.feature_importances) == ["x2499"]
