@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
+from urllib.parse import urlsplit
 
 import click
 
@@ -16,7 +17,7 @@ KEY_VARIABLE = "PRUNERY_API_KEY"
 EXIT_CODES = """\b
 Exit codes:
   0    done
-  1    the input was refused; the message says why
+  1    the input was refused, or a file could not be written
   2    the command line is wrong
   3    the run failed or was cancelled
   4    the service is unreachable, busy or failing; try again later
@@ -52,6 +53,17 @@ def _pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...])
     return query
 
 
+def _address(_ctx: click.Context, _param: click.Parameter, given: str | None) -> str | None:
+    if given is None:
+        return None
+    url = given if "://" in given else f"http://{given}"
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname:
+            return url.rstrip("/").removesuffix("/v1")
+    raise click.BadParameter(f"{given!r} is not an address such as http://127.0.0.1:8000")
+
+
 read_option = click.option(
     "--read",
     metavar="NAME=VALUE",
@@ -64,6 +76,7 @@ url_option = click.option(
     metavar="URL",
     envvar="PRUNERY_URL",
     show_envvar=True,
+    callback=_address,
     help=f"A running service, with its key in {KEY_VARIABLE}. By default, the local store.",
 )
 
@@ -81,9 +94,11 @@ def connect(url: str | None, *, with_worker: bool) -> Iterator["httpx.Client"]:
             url, key = stack.enter_context(private_service(with_worker))
         else:
             key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not key.isprintable():
+            raise PruneryError(f"{KEY_VARIABLE} holds a line break or the like. Give it one key.")
         try:
             with httpx.Client(
-                base_url=url if "://" in url else f"http://{url}",
+                base_url=url,
                 headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
                 timeout=httpx.Timeout(None, connect=10),
                 event_hooks={"response": [_raise_for_problem]},

@@ -39,6 +39,15 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except PruneryError as error:
             raise click.ClickException(inert(str(error))) from error
+        except BrokenPipeError:
+            raise  # A reader such as `head` has all that it wants, and click ends quietly.
+        except OSError as error:
+            raise click.ClickException(f"Cannot read or write: {error}.") from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[error.start : error.end]!a} cannot be written as {error.encoding}. "
+                "Check the arguments, and that the terminal uses UTF-8."
+            ) from error
         except KeyboardInterrupt:
             ctx.exit(128 + signal.SIGINT)
 

@@ -30,6 +30,8 @@ def predict(
     Example:
       prunery predict mdl_0b6e94d1a7c3f258 new.csv --keep id > predictions.csv
     """
+    if not model.strip("."):
+        raise click.BadParameter("give a model's id or an alias", param_hint="MODEL")
     with (
         connect(url, with_worker=False) as api,
         api.stream(
@@ -43,3 +45,4 @@ def predict(
         for warning in json.loads(reply.headers.get("Prunery-Warnings", "[]")):
             click.echo(f"Warning: {inert(warning['message'])}", err=True)
         sys.stdout.buffer.writelines(reply.iter_bytes())
+        sys.stdout.buffer.flush()

@@ -22,7 +22,9 @@ def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: st
     left_out = [f"Left out {show(name)}: {why}." for name, why in result.left_out.items()]
     notes = [*dataset["notes"], *result.notes, *left_out]
     findings = [f"{wording.FINDINGS[f.code]}. {f.message}" for f in result.diagnosis]
-    if not result.test.pristine and result.test.status != "none" and result.test.message:
+    if result.test.status == "sealed":
+        findings.append("The test is sealed. If this run wins, repeat it with --open-test.")
+    elif not result.test.pristine and result.test.status != "none" and result.test.message:
         findings.append(result.test.message)
     places = {"Run": run["id"], "Model": run["model_id"], "Report": report}
     sections = {

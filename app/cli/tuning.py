@@ -2,6 +2,9 @@
 
 import json
 import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from app.cli.client import Query, RunFailed, chunks, connect
 from app.cli.summary import summary
-from app.errors import InvalidInput
+from app.errors import InvalidInput, PruneryError
 
 _POLL = {"wait": 0.25}
 _ACTIVE = ("queued", "running")
@@ -26,6 +29,8 @@ def tune_file(
     report: Path | None,
     as_json: bool,
 ) -> None:
+    # A run left behind would resume with the next worker, and open its test unseen.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with connect(url, with_worker=True) as api:
         with _progress_bar() as bar:
             dataset = _upload(api, file, read, bar)
@@ -72,19 +77,43 @@ def _run(api: httpx.Client, spec: dict[str, Any], bar: Progress) -> dict[str, An
     """Start a run and wait for its end. Ctrl-C cancels it, unless someone else started it."""
     task = bar.add_task("planning", total=1)
     headers = {"Content-Type": "application/json"}
-    reply = api.post("/v1/runs", content=json.dumps(spec), headers=headers)
-    run: dict[str, Any] = reply.json()
+    started = False
     try:
+        with _interrupt_deferred():  # Only the reply tells which run there is to cancel.
+            reply = api.post("/v1/runs", content=json.dumps(spec), headers=headers)
+            run: dict[str, Any] = reply.json()
+            started = reply.status_code == httpx.codes.ACCEPTED
         while run["status"] in _ACTIVE:
             progress = run["progress"]
             bar.update(task, description=progress["stage"], completed=progress["fraction"])
             run = api.get(f"/v1/runs/{run['id']}", params=_POLL).json()
     except KeyboardInterrupt:
-        if reply.status_code == httpx.codes.ACCEPTED:
-            api.post(f"/v1/runs/{run['id']}/cancel")
-            bar.console.print(f"Cancelled {run['id']}.", highlight=False)
+        if started:
+            with suppress(PruneryError):  # It is too late once the model is frozen.
+                api.post(f"/v1/runs/{run['id']}/cancel")
+                bar.console.print(f"Cancelled {run['id']}.", highlight=False)
         raise
     return run
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Holds back one Ctrl-C or SIGTERM until the block ends. A second acts at once."""
+    caught: list[int] = []
+
+    def defer(number: int, _frame: object) -> None:
+        if caught:
+            raise KeyboardInterrupt
+        caught.append(number)
+
+    handlers = {stop: signal.signal(stop, defer) for stop in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+    if caught:
+        raise KeyboardInterrupt
 
 
 def _save(content: bytes, path: Path) -> str | None:
