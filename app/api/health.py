@@ -9,10 +9,13 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from app.api.metrics import exposition
+from app.api.replies import text_reply
 from app.api.services import Service
 from app.spec import doc
 
 router = APIRouter(tags=["operations"])
+
+_METRICS = text_reply("The metrics.", {"text/plain": 'prunery_runs{status="queued"} 0.0\n'})
 
 
 class Health(BaseModel):
@@ -35,7 +38,7 @@ def readiness(service: Service) -> Health:
     return Health()
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, responses=_METRICS)
 def metrics(service: Service) -> PlainTextResponse:
     """Request counts and times, and runs by status, in Prometheus's text format."""
     return PlainTextResponse(exposition(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -90,7 +90,12 @@ _REQUEST = {
         "outputs": _field("array", "By default, all.", [{"name": "predictions"}], items={}),
     },
 }
-_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_BINARY = {
+    "application/octet-stream": {
+        "schema": {"type": "string", "format": "binary"},
+        "example": "(the JSON, then each binary tensor's bytes)",
+    }
+}
 
 
 @router.get("")

@@ -27,6 +27,7 @@ from app.api import (
     runs,
 )
 from app.api.access import PUBLIC
+from app.api.examples import add_examples
 from app.api.gateway import Gateway
 from app.api.replies import Problem, problems
 from app.api.services import Services
@@ -113,4 +114,5 @@ class _Api(FastAPI):
         for path, operations in document["paths"].items():
             for operation in operations.values():
                 operation["security"] = [] if PUBLIC.fullmatch(path) else [{"key": []}]
+        add_examples(document)
         return document

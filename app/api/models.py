@@ -3,7 +3,7 @@
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.api import spool
 from app.api.model_cache import Cache, Ref, Served
-from app.api.replies import Limit, Offset, Page, problems
+from app.api.replies import Limit, Offset, Page, problems, text_reply
 from app.api.served import ServedModel
 from app.api.services import Service
 from app.exports.formats import FORMATS, FormatName, export
@@ -70,7 +70,9 @@ class DecisionView(BaseModel):
         doc("What the label maximises or minimises.", "most_probable"),
     ]
     class_weights: Annotated[list[float] | None, doc("They multiply the probabilities.", [1, 3])]
-    costs: Annotated[list[list[float]] | None, doc("By true, then predicted class.", None)]
+    costs: Annotated[
+        list[list[float]] | None, doc("By true, then predicted class.", [[0, 1], [5, 0]])
+    ]
     threshold: Annotated[float | None, doc("The positive class is predicted above it.", 0.5)]
 
 
@@ -154,13 +156,10 @@ def delete_model(ref: Ref, service: Service, cache: Cache) -> None:
     cache.forget(ref)
 
 
-_EXPORTS: dict[str, Any] = {
-    "description": "The file.",
-    "content": {kind.media_type: {"schema": {}} for kind in FORMATS.values()},
-}
+_EXPORTS = text_reply("The file.", {kind.media_type: kind.example for kind in FORMATS.values()})
 
 
-@router.get("/{ref}/export", response_class=Response, responses={200: _EXPORTS} | problems(404))
+@router.get("/{ref}/export", response_class=Response, responses=_EXPORTS | problems(404))
 async def export_model(
     served: Served,
     out: spool.Spooled,

@@ -44,11 +44,16 @@ _ROWS = {
         }
     },
 }
+_TEXT = {"type": "string"}
 _CSV_REPLY: dict[str, Any] = {
-    "content": {"text/csv": {"schema": {"type": "string"}, "example": "prediction\nNo\n"}},
+    "content": {"text/csv": {"schema": _TEXT, "example": "prediction\nNo\n"}},
     "headers": {
-        "Prunery-Model-Id": {"description": "With CSV: the model.", "schema": {"type": "string"}},
-        "Prunery-Warnings": {"description": "With CSV: as JSON.", "schema": {"type": "string"}},
+        "Prunery-Model-Id": {
+            "schema": _TEXT,
+            "description": "With CSV: the model.",
+            "example": "mdl_3b8e5a1f7c9d2046",
+        },
+        "Prunery-Warnings": {"schema": _TEXT, "description": "With CSV: as JSON.", "example": "[]"},
     },
 }
 

@@ -1,9 +1,10 @@
 """Shapes and parameters that several routers share."""
 
+from http import HTTPStatus
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from app.spec import doc
 
@@ -17,6 +18,9 @@ Offset = Annotated[int, Query(description="Items to skip.", examples=[0], ge=0, 
 
 class Page(BaseModel, Generic[_Item]):
     """Part of a list."""
+
+    # Pydantic leaves the docstring out of a generic model's schemas.
+    model_config = ConfigDict(json_schema_extra={"description": __doc__})
 
     items: Annotated[list[_Item], doc("Up to `limit` items, from `offset` on.", [])]
     total: Annotated[int, doc("Items in the whole list.", 0)]
@@ -49,5 +53,19 @@ _MEANINGS = {
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`. All routes declare 400, 401, 403, 413, 422 and 503 already."""
-    content = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+    return {status: _problem(status) for status in statuses}
+
+
+def _problem(status: int) -> dict[str, Any]:
+    example = Problem(title=HTTPStatus(status).phrase, status=status, detail=_MEANINGS[status])
+    media = {
+        "schema": {"$ref": "#/components/schemas/Problem"},
+        "example": example.model_dump(exclude_none=True),
+    }
+    return {"description": example.detail, "content": {PROBLEM_JSON: media}}
+
+
+def text_reply(description: str, examples: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route whose success has no model, with an example by media type."""
+    content = {kind: {"schema": {}, "example": example} for kind, example in examples.items()}
+    return {200: {"description": description, "content": content}}

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from app.api.replies import problems
+from app.api.replies import problems, text_reply
 from app.api.run_view import RunId, views
 from app.api.services import Service
 from app.errors import Conflict
@@ -11,14 +11,10 @@ from app.storage import datasets, models, runs
 
 router = APIRouter(prefix="/v1/runs", tags=["runs"])
 
-_HTML = {"text/html": {"example": "<!doctype html>…"}}
+_HTML = text_reply("The report.", {"text/html": "<!doctype html>…"})
 
 
-@router.get(
-    "/{run_id}/report",
-    response_class=HTMLResponse,
-    responses={200: {"description": "The report.", "content": _HTML}, **problems(404, 409)},
-)
+@router.get("/{run_id}/report", response_class=HTMLResponse, responses=_HTML | problems(404, 409))
 def get_report(run_id: RunId, service: Service) -> HTMLResponse:
     """One self-contained HTML file, which works offline: the verdict, charts, tree and rules.
 

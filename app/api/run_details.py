@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 
-from app.api.replies import Limit, Offset, Page, problems
+from app.api.replies import Limit, Offset, Page, problems, text_reply
 from app.api.run_view import RunId
 from app.api.services import Service
 from app.results.tuning import Candidate, DepthCurve, PathStep
@@ -18,6 +18,7 @@ from app.tuning.folds import DROPPED, TEST
 router = APIRouter(prefix="/v1/runs/{run_id}", tags=["runs"])
 
 _CSV_BATCH_ROWS = 250_000
+_SPLITS = text_reply("One line for each row.", {"text/csv": "row,fold\n0,3\n1,test\n"})
 
 
 class CsvResponse(StreamingResponse):
@@ -54,7 +55,7 @@ def depth_curve(run_id: RunId, service: Service) -> DepthCurve:
     return curve
 
 
-@router.get("/splits", response_class=CsvResponse, responses=problems(404))
+@router.get("/splits", response_class=CsvResponse, responses=_SPLITS | problems(404))
 def splits(run_id: RunId, service: Service) -> CsvResponse:
     """CSV of each `row`, from 0, and its `fold`: a number, `test` or `dropped`.
 

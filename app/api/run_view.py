@@ -41,7 +41,7 @@ class RunView(BaseModel):
     model_id: Annotated[
         str | None, doc("Its model, once frozen and unless deleted.", "mdl_3a90f6b2c81d47e5")
     ]
-    result: Annotated[RunResult | None, doc("Null until it has succeeded.", None)]
+    result: Annotated[RunResult | None, doc("Null until it has succeeded.", {})]
     engine_version: Annotated[str, doc("The Prunery that accepted it.", "0.1.0")]
     created_at: Annotated[datetime, doc("When it was accepted.", _TIME)]
     started_at: Annotated[datetime | None, doc("When a worker first took it up.", _TIME)]

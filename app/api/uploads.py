@@ -14,14 +14,19 @@ from starlette.requests import Request
 from app.errors import InvalidInput
 
 _BUFFER_BYTES = 4 * 2**20
-_FILE = {"type": "string", "format": "binary", "description": "A table in any supported format."}
+_FILE = {
+    "type": "string",
+    "format": "binary",
+    "description": "A table in any supported format.",
+    "examples": ["tenure,Churn\n3,Yes\n40,No\n"],
+}
 
 FILE_CONTENT: dict[str, Any] = {
     "multipart/form-data": {
         "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     },
-    "text/csv": {"schema": {"type": "string"}, "example": "tenure,Churn\n3,Yes\n40,No\n"},
-    "application/octet-stream": {"schema": _FILE},
+    "text/csv": {"schema": {"type": "string"}, "example": _FILE["examples"][0]},
+    "application/octet-stream": {"schema": _FILE, "example": _FILE["examples"][0]},
 }
 """The OpenAPI `content` of a request body that `received` reads."""
 

@@ -16,6 +16,8 @@ FormatName = Literal["json", "rules", "svg", "dot", "python", "sql", "onnx"]
 class Format(NamedTuple):
     media_type: str
     suffix: str
+    example: str
+    """How such a file starts."""
     write: Callable[[FrozenModel, Dialect], str | bytes]
 
 
@@ -27,13 +29,17 @@ def _onnx(model: FrozenModel) -> bytes:
 
 
 FORMATS: dict[FormatName, Format] = {
-    "json": Format("application/json", "json", lambda model, _: model.model_dump_json()),
-    "rules": Format("text/plain", "txt", lambda model, _: rules_text(model)),
-    "svg": Format("image/svg+xml", "svg", lambda model, _: draw(model)),
-    "dot": Format("text/vnd.graphviz", "dot", lambda model, _: dot_source(model)),
-    "python": Format("text/x-python", "py", lambda model, _: python_module(model)),
-    "sql": Format("text/plain", "sql", sql_expression),
-    "onnx": Format("application/octet-stream", "onnx", lambda model, _: _onnx(model)),
+    "json": Format(
+        "application/json", "json", '{"format":1,"task":…', lambda model, _: model.model_dump_json()
+    ),
+    "rules": Format("text/plain", "txt", "if tenure <= 5.5…", lambda model, _: rules_text(model)),
+    "svg": Format("image/svg+xml", "svg", "<svg …", lambda model, _: draw(model)),
+    "dot": Format("text/vnd.graphviz", "dot", "digraph …", lambda model, _: dot_source(model)),
+    "python": Format(
+        "text/x-python", "py", '"""A decision tree …', lambda model, _: python_module(model)
+    ),
+    "sql": Format("text/plain", "sql", "CASE WHEN …", sql_expression),
+    "onnx": Format("application/octet-stream", "onnx", "(binary)", lambda model, _: _onnx(model)),
 }
 
 

@@ -83,7 +83,9 @@ class HoldoutResult(Scores):
     status: Annotated[
         Literal["evaluated", "sealed", "spent", "none"], doc("The ledger's verdict.", "evaluated")
     ]
-    message: Annotated[str | None, doc("What the status means, and the ways on.", None)] = None
+    message: Annotated[
+        str | None, doc("What the status means, and the ways on.", "The first look at these rows…")
+    ] = None
     dataset_id: Annotated[
         str | None, doc("The dataset that holds the test rows.", "ds_5f1d8c3a9b7e2046")
     ] = None
