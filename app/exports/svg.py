@@ -32,8 +32,9 @@ _BRANCH_LENGTH = 34
 _THICKEST = 22
 _BAR = 110
 _LEADER = 24
-_FURTHEST_TABLE = 840
-"""A leaf that lies further right has its figures beside it, so that the rest stay in view."""
+_FURTHEST_TABLE = 1400
+_NEARER_TABLE = 840
+"""Where a wider tree has its table. Leaves beyond it have their figures beside them."""
 _FURTHEST_DROP = 90
 """How far a split may sit below its first branch, so that a tall tree's root is near the top."""
 _LINE_ROOM = 28
@@ -94,6 +95,9 @@ class Drawings:
                 heapq.heappush(frontier, (-nodes.rows[child], child, depth + 1))
         return folded
 
+    def width(self, root: int, folded: Collection[int]) -> float:
+        return _Sheet(self, root, folded, "").width
+
     def draw(self, root: int = 0, folded: Collection[int] = (), link: str = "") -> str:
         """An `<svg>` element with no ids, styles or scripts, so that a page can hold many.
 
@@ -111,11 +115,11 @@ class _Sheet:
         self.splits: dict[int, int] = {}
         self.cards = self._lay_out()
         self.ends = [card for card in self.cards.values() if card.node not in self.splits]
-        self.outcomes = {e.node: shorten(outcome(self.model, e.node), 24) for e in self.ends}
+        self.outcomes = {end.node: self._outcome(end.node) for end in self.ends}
         self.target = shorten(show(self.model.target.name), 24)
 
         reach = max(card.right for card in self.ends) + _LEADER
-        self.table_x = min(reach, _FURTHEST_TABLE)
+        self.table_x = reach if reach <= _FURTHEST_TABLE else _NEARER_TABLE
         self.bar_x = self.table_x + max(map(_width, [self.target, *self.outcomes.values()])) + 36
         self.rows_x = self.bar_x + _BAR + 60 + _width(f"{self.nodes.rows[root]:,}")
         self.width = self.rows_x + reach - self.table_x + 48 + _MARGIN
@@ -141,6 +145,12 @@ class _Sheet:
             upper, lower = cards[left].y, cards[left + 1].y
             cards[node].y = upper + min((lower - upper) / 2, _FURTHEST_DROP)
         return cards
+
+    def _outcome(self, node: int) -> str:
+        if node not in self.folded:
+            return shorten(outcome(self.model, node), 24)
+        leaves = f"{self.tree.leaf_counts[node]:,} leaves"
+        return f"Open {leaves} ›" if self.link else leaves
 
     def _words(self, node: int) -> tuple[str, list[str]]:
         if node == 0:
@@ -236,14 +246,13 @@ class _Sheet:
         rows = self.nodes.rows[node]
         yield _text(self.rows_x, y, f"{rows:,}", anchor="end")
         yield _text(self.rows_x + 48, y, percent(rows / self.nodes.rows[0]), _MUTED, anchor="end")
-        if node in self.folded:
-            leaves = f"{self.tree.leaf_counts[node]:,} leaves"
-            yield _text(self.table_x, y, f"Open {leaves} ›" if self.link else leaves, _MUTED)
-            return
         labels, value = self.nodes.label, self.nodes.value[node]
         colour = self.tree.colours[node] if labels is None else class_colour(labels[node])
-        yield _box(self.table_x, y - 6, 12, 12, colour, 3)
-        yield _text(self.table_x + 17, y, self.outcomes[node], bold=True)
+        if node in self.folded:
+            yield _text(self.table_x, y, self.outcomes[node], _MUTED)
+        else:
+            yield _box(self.table_x, y - 6, 12, 12, colour, 3)
+            yield _text(self.table_x + 17, y, self.outcomes[node], bold=True)
         yield _box(self.bar_x, y - 5, _BAR, 10, "#eceef1")
         if labels is None:
             share = (value[0] - self.tree.lowest) / (self.tree.highest - self.tree.lowest or 1)
@@ -254,7 +263,8 @@ class _Sheet:
             if share * _BAR >= 0.5:
                 yield _box(x, y - 5, share * _BAR, 10, class_colour(index))
             x += share * _BAR
-        yield _text(self.bar_x + _BAR + 42, y, percent(value[labels[node]]), anchor="end")
+        if node not in self.folded:
+            yield _text(self.bar_x + _BAR + 42, y, percent(value[labels[node]]), anchor="end")
 
 
 def _width(text: str) -> float:

@@ -57,7 +57,7 @@ def _chart(plot: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
         text = io.StringIO()
         with _style_lock, style.context(["default", _STYLE]):  # Matplotlib's settings are global.
             figure = Figure(figsize=(5.2, 3.2))
-            plot(figure.add_axes((0.125, 0.085, 0.84, 0.835)), *args, **kwargs)
+            plot(figure.add_axes((0.125, 0.085, 0.84, 0.825)), *args, **kwargs)
             nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=nothing)
         svg = text.getvalue()
@@ -94,14 +94,14 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
             chosen = step == path.chosen
             axes.text(
                 places[step],
-                1.025,
+                1.045,
                 f"{selected.leaves if chosen else path.leaves[step]:,}",
                 transform=axes.transAxes,
                 ha="center",
                 color=_CHOSEN if chosen else _MUTED,
                 weight="bold" if chosen else "normal",
             )
-    axes.text(-0.02, 1.025, "leaves", transform=axes.transAxes, ha="right")
+    axes.text(-0.035, 1.045, "leaves", transform=axes.transAxes, ha="right")
 
 
 @_chart

@@ -25,7 +25,7 @@ def environment(*packages: str) -> Environment:
     templates.globals.update(wording=wording, metrics=METRICS)
     templates.filters.update(
         leaves=wording.leaves,
-        short="{:,g}".format,
+        short=lambda value: f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,g}",
         percent=percent,
         show=show,
         whole="{:,}".format,

@@ -14,6 +14,7 @@ from app.results.tuning import Candidate, Measured
 
 _PART_LEAVES = 20
 _PART_DEPTH = 5
+_PART_WIDTH = 1250
 _PARTS_BYTES = 2_000_000
 _STOPS = 24
 _RULES = 500
@@ -59,7 +60,7 @@ def parts(drawings: Drawings) -> tuple[list[Part], list[int]]:
     room = _PARTS_BYTES
     while pending and room > 0:
         _, root, trail = heapq.heappop(pending)
-        folded = drawings.fold(root, _PART_LEAVES, _PART_DEPTH)
+        folded = _folds(drawings, root)
         svg = drawings.draw(root, folded, link="#branch-")
         drawn.append(Part(root, trail, _clauses(drawings, root), drawings.leaf_counts[root], svg))
         room -= len(svg.encode())
@@ -78,7 +79,7 @@ def stops(path: PathView, cutback: Cutback, selected: Candidate) -> list[Stop]:
             found.append(Stop(selected, selected.params["ccp_alpha"], zone, best, None))
         else:
             drawings = Drawings(cut(cutback, tree.ccp_alpha))
-            svg = drawings.draw(folded=drawings.fold(0, _PART_LEAVES, _PART_DEPTH))
+            svg = drawings.draw(folded=_folds(drawings, 0))
             found.append(Stop(tree, tree.ccp_alpha, zone, best, svg))
     return found
 
@@ -95,6 +96,14 @@ def leaf_rules(drawings: Drawings) -> list[LeafRule]:
         answer, colour = outcome(model, leaf), drawings.colours[leaf]
         found.append(LeafRule(clauses, answer, colour, probability, nodes.rows[leaf]))
     return found
+
+
+def _folds(drawings: Drawings, root: int) -> set[int]:
+    """Where a part ends: a level sooner if the page would have to shrink its text to fit it."""
+    folded = drawings.fold(root, _PART_LEAVES, _PART_DEPTH)
+    if folded and drawings.width(root, folded) > _PART_WIDTH:
+        return drawings.fold(root, _PART_LEAVES, _PART_DEPTH - 1)
+    return folded
 
 
 def _clauses(drawings: Drawings, node: int) -> list[str]:

@@ -115,9 +115,7 @@ const actions = {
       .map(([share, label]) => `${label}: ${(100 * share).toFixed(1)}%`)
       .join(" · ");
     $("#rule").textContent = reply.explanations[0].rule;
-    $("#warnings").replaceChildren(
-      ...reply.warnings.map((w) => note(`${w.column}: ${w.code.replaceAll("_", " ")}`, "warn")),
-    );
+    $("#warnings").replaceChildren(...reply.warnings.map(({ message }) => note(message, "warn")));
     $("#curl").textContent = curl(path, body);
     $("[data-click=copy]").textContent = "Copy the curl command";
     $("#prediction > div").hidden = false;
