@@ -41,7 +41,7 @@ def file_of(*cells, delimiter=","):
 
 def levels_of(table):
     labelled = [name for name, column in table.columns.items() if column.type == "category"]
-    return {name: table.frame[name].drop_nulls().unique().sort().to_list() for name in labelled}
+    return {name: table.cells(name).drop_nulls().unique().sort().to_list() for name in labelled}
 
 
 def read_as(trained, content, keep=(), **options):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInput, TooLarge
 from app.limits import Limits
+from app.tables.labels import tidy
 from app.tables.table import DTYPES
 
 LONG_ID = 1e15
@@ -36,16 +37,19 @@ class Cells:
     """For each row, where a person finds it in the file."""
     place_format: str = "line {:,}"
     delimiter: str | None = None
-    unnamed: list[str] = field(default_factory=list)
-    """Columns that the file gave no name."""
-    gaps: dict[str, set[str]] = field(default_factory=dict)
-    """For text columns that were read straight into numbers: how they wrote missing values."""
+    written: Sequence[str] = ()
+    """The columns' names as the file has them."""
+    gaps: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For text columns that were read straight into numbers: each spelling of a missing value,
+    with the first row that has it."""
     absent: dict[str, int] = field(default_factory=dict)
     """For keys that some JSON record lacks: the first such row."""
 
     def __post_init__(self) -> None:
         # polars would take a series' name, such as ^a.*$, for a pattern.
         self.columns = {name: cells.alias("") for name, cells in self.columns.items()}
+        pairs = zip(self.columns, self.written, strict=False)
+        self.unnamed = [name for name, written in pairs if not tidy(written)]
 
     @property
     def height(self) -> int:
@@ -53,6 +57,18 @@ class Cells:
 
     def place(self, row: int) -> str:
         return self.place_format.format(self.places[row])
+
+    def gaps_in(self, name: str) -> set[str]:
+        """How a column that is not text wrote its missing values, with "" for a blank."""
+        if name in self.gaps:
+            return {gap for gap, row in self.gaps[name].items() if row < self.height}
+        return {""} if self.columns[name].has_nulls() else set()
+
+    def drop(self, rows: pl.Series) -> None:
+        keep = np.ones(self.height, np.bool_)
+        keep[rows.to_numpy()] = False
+        self.places = self.places[keep]
+        self.columns = {name: cells.filter(pl.Series(keep)) for name, cells in self.columns.items()}
 
     def drop_last(self, rows: int) -> None:
         self.places = self.places[: self.height - rows]

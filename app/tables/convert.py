@@ -49,7 +49,7 @@ def conform(table: Table, columns: Sequence[Column], levels: Levels) -> pl.DataF
     """A stored table's columns as a model's, though they may have been typed differently."""
     stored = {}
     for name, match in match_names([column.name for column in columns], table.columns).items():
-        stored[name] = table.frame[match].alias("")
+        stored[name] = table.cells(match)
         # This table may have taken for a gap what the model knows as a label, such as NA.
         lost = set(table.columns[match].missing).intersection(levels.get(name) or ())
         if len(lost) == 1:
@@ -87,10 +87,10 @@ def match_names(names: Sequence[str], among: Collection[str]) -> dict[str, str]:
             if name not in matches and len(fits := spare.pop(name_key(name), [])) == 1:
                 matches[name] = fits[0]
     if lacking := [name for name in names if name not in matches]:
-        unused = [name for name in among if name not in matches.values()] or among
+        unused = [name for name in among if name not in matches.values()]
         raise InvalidInput(
             f"The file has no column {named(lacking)}. Add it, or correct its name. "
-            + nearest(lacking[0], unused)
+            + nearest(lacking[0], unused, among)
         )
     return {name: matches[name] for name in names}
 

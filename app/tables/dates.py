@@ -31,6 +31,9 @@ _DATES = {
     rf"\d\d?(?P<a>\.? |[-/]?){_MONTH}(?P<b>[.,]? |[-/]?){_YEAR}": ["%d{a}%B{b}{Y}"],
     rf"{_MONTH}(?P<a>\.? |[-/])\d\d?(?P<b>,? |[-/]){_YEAR}": ["%B{a}%d{b}{Y}"],
 }
+_MONTHS = {r"\d{4}-\d\d": "%Y-%m", r"\d\d/\d{4}": "%m/%Y", rf"{_MONTH} \d{{4}}": "%B %Y"}
+_ORNAMENTS = r"(?i)(\d)(?:st|nd|rd|th)\b|\b(sep)t\b"
+"""Ordinal endings and the t of Sept, which have no strftime code."""
 _PATTERNS = {
     re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE | re.ASCII): templates
     for date, templates in _DATES.items()
@@ -39,6 +42,7 @@ _PATTERNS = {
 
 def formats_of(cell: str) -> list[str]:
     """The strftime formats that a stripped cell has the shape of: one for each order of parts."""
+    cell = re.sub(_ORNAMENTS, r"\1\2", cell)
     for pattern, templates in _PATTERNS.items():
         if match := pattern.fullmatch(cell):
             parts = match.groupdict("")
@@ -46,6 +50,11 @@ def formats_of(cell: str) -> list[str]:
             weekday = f"%A{parts['comma']} " if parts["weekday"] else ""
             return [weekday + date.format(Y=year, **parts) + _time(parts) for date in templates]
     return []
+
+
+def month_format(cell: str) -> str | None:
+    """The format of a month with no day, such as 2024-01 or Jan 2024."""
+    return next((f for shape, f in _MONTHS.items() if re.fullmatch(shape, cell, re.I)), None)
 
 
 def _time(parts: dict[str, str]) -> str:
@@ -127,6 +136,8 @@ def parse_dates(text: pl.Series, date_format: str | None) -> pl.Series:
 
 
 def _parse_exactly(text: pl.Series, date_format: str) -> pl.Series:
+    if "%b" in date_format.lower():
+        text = text.str.replace_all(_ORNAMENTS, "${1}${2}")
     try:
         values = text.str.to_datetime(date_format, time_unit="us", strict=False)
     except pl.exceptions.PolarsError:

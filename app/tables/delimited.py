@@ -12,7 +12,7 @@ from app.errors import InvalidInput
 from app.limits import Limits
 from app.tables.cells import Cells, Wanted, check_shape
 from app.tables.layout import Layout, find_layout
-from app.tables.margins import MOST_REMARKS, drop_footer
+from app.tables.margins import MOST_REMARKS, drop_footer, drop_repeated_headers
 from app.tables.options import ReadOptions
 from app.tables.plain import PlainNumbers
 from app.tables.records import Block, blocks, fields
@@ -41,10 +41,13 @@ def read_delimited(
         columns,
         np.concatenate(body.lines),
         delimiter=layout.delimiter,
-        unnamed=[name for name, was in zip(layout.names, layout.written, strict=True) if not was],
+        written=layout.written,
         gaps=plain.gaps,
     )
     body.finish(cells, notes)
+    drop_repeated_headers(cells, notes)
+    if len(columns) == 1 and not options.delimiter:
+        notes.append("Found one column. If there are more, set `delimiter`.")
     return cells
 
 
@@ -75,7 +78,7 @@ class _Body:
         first_row = delimiter.encode().join([b'""'] * len(names)) + b"\n"
         size = max(BLOCK_SIZE, BLOCK_SIZE * len(names) // _WIDE)
         height = 0
-        for block in blocks(text, delimiter, size, self.layout.first_line):
+        for block in blocks(text, delimiter, size, self.layout.first_line, self.layout.aligned):
             keep = self._rows_to_keep(block)
             self.lines.append(block.lines[keep])
             height += len(self.lines[-1])

@@ -69,10 +69,12 @@ def find_header(
             f"Skipped {counted(at, 'title row')} above the header. "
             f"If row {rows[at].place} is not the header, set `header_row`."
         )
-    has_units = _is_units(rows[at + 1 :])
-    if has_units:
-        notes.append(f"Skipped row {rows[at + 1].place}, which holds units.")
-    return Header(rows[at].cells, at + 1 + has_units)
+    body = at + 1
+    for what, fits in ("units", _is_units), ("only dashes", _is_rule):
+        if fits(rows[body:]):
+            notes.append(f"Skipped row {rows[body].place}, which holds {what}.")
+            body += 1
+    return Header(rows[at].cells, body)
 
 
 def unique_names(written: Sequence[str], options: ReadOptions, notes: list[str]) -> list[str]:
@@ -195,6 +197,12 @@ def _is_units(rows: Sequence[Row]) -> bool:
     return all(_UNIT_CELL.fullmatch(cell) for _, cell in units) and all(
         _holds_values(_column(rows[1 : 1 + _ROWS_COMPARED], i)) for i, _ in units
     )
+
+
+def _is_rule(rows: Sequence[Row]) -> bool:
+    """Whether the first row underlines the names, as Markdown and database shells do."""
+    line = "".join(rows[0].cells) if rows else ""
+    return not line.strip("-+: ") and any("---" in cell for row in rows[:1] for cell in row.cells)
 
 
 def _column(rows: Sequence[Row], i: int) -> list[str]:

@@ -9,7 +9,7 @@ from app.errors import InvalidInput
 from app.tables.cells import Cells, as_text
 from app.tables.dates import formats_of, parse_dates
 from app.tables.findings import Findings
-from app.tables.infer_dates import type_dates
+from app.tables.infer_dates import type_dates, type_months
 from app.tables.infer_labels import type_labels
 from app.tables.infer_numbers import type_numbers
 from app.tables.labels import BOOLEAN_WORDS, BOOLEANS, parse_booleans
@@ -32,6 +32,7 @@ def infer_table(cells: Cells, options: ReadOptions, notes: list[str]) -> Table:
     samples = _propose(found)
     type_numbers(found, samples["number"])
     type_dates(found, samples["datetime"])
+    type_months(found, samples["category"])
     _type_booleans(found, samples["boolean"])
     # Labels come last, because the other columns show how this file writes a gap.
     for name in cells.columns:
@@ -51,11 +52,11 @@ def _propose(found: Findings) -> dict[ColumnType, dict[str, list[str]]]:
     for name, cells in columns.items():
         cells = without(cells, found.given_missing.get(name, []))
         own, given = _own_type(cells), found.given_types.get(name)
-        if given and given != own:
+        if (given and given != own) or (not given and cells.null_count() == len(cells)):
             cells, own = as_text(cells), None
         columns[name] = cells
         if own in ("boolean", "datetime"):
-            found.accept(Column(name=name, type=own), cells, [""] if cells.has_nulls() else [])
+            found.accept(Column(name=name, type=own), cells, found.cells.gaps_in(name))
         elif own:
             samples[own][name] = []
         else:

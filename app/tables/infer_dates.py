@@ -1,10 +1,22 @@
 """Choosing one order of day and month for each column of dates written as text."""
 
+import re
 from collections.abc import Mapping
 
-from app.tables.dates import ISO, best_readings, only_reading, order_of, rival_formats
+from app.tables.dates import (
+    ISO,
+    best_readings,
+    month_format,
+    only_reading,
+    order_of,
+    parse_dates,
+    rival_formats,
+)
 from app.tables.findings import Findings
+from app.tables.strays import unread
 from app.tables.table import Column
+
+_YEAR_AND_TIME = re.compile(r"(?=.{,40}$)(?=.*(19|20)\d\d)(?=.*\d(:|T\d\d)\d\d)")
 
 
 def type_dates(found: Findings, samples: Mapping[str, list[str]]) -> None:
@@ -30,3 +42,24 @@ def type_dates(found: Findings, samples: Mapping[str, list[str]]) -> None:
             century = ", with years from 1970 to 2069" if "%y" in date_format else ""
             advice = "If that is wrong, set `date_format`."
             found.remark(name, f"read dates as {date_format}{century}", advice)
+
+
+def type_months(found: Findings, samples: Mapping[str, list[str]]) -> None:
+    """Of the columns that look like labels, type those that are months in every cell.
+
+    One cell that is not leaves them labels, since 2011-12 may be a season.
+    """
+    for name, sample in samples.items():
+        if not sample or name in found.given_types:
+            continue
+        if date_format := month_format(sample[0]):
+            text = found.cells.columns[name]
+            values = parse_dates(text, date_format)
+            if not (left := unread(text, values)).strays:
+                column = Column(name=name, type="datetime", date_format=date_format)
+                found.accept(column, values, left.gaps)
+                advice = "To keep labels, set `types=COLUMN:category`."
+                found.remark(name, "read months as their first day", advice)
+        elif all(map(_YEAR_AND_TIME.match, sample)):
+            advice = "If they are times, set `date_format`."
+            found.remark(name, "read as categories, since no usual form of date fits", advice)

@@ -65,7 +65,7 @@ def _type_numeric(found: Findings, column: Column) -> None:
         found.remark(name, *_KEPT_AS_TEXT)
         return
     values = finite(numbers)
-    gaps = set(found.cells.gaps.get(name, [""] if values.has_nulls() else []))
+    gaps = found.cells.gaps_in(name)
     if values.null_count() > numbers.null_count() and numbers.is_infinite().any():
         gaps.add("inf")
     found.accept(column, values, gaps)

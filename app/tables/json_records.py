@@ -51,7 +51,7 @@ def read_json(text: IO[str], options: ReadOptions, limits: Limits, notes: list[s
         {names[key]: series_of(columns.pop(key)) for key in written},
         np.arange(1, height + 1),
         place_format="record {:,}",
-        unnamed=[name for key, name in names.items() if not key.strip()],
+        written=written,
         absent={names[key]: row for key, row in absent.items()},
     )
 
@@ -107,7 +107,7 @@ def _array_items(content: str, at: int) -> Iterator[Any]:
 
 
 def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:
-    """The records of a lone object: an envelope, columns by name, or itself one record."""
+    """The records of a lone object: an envelope, columns or rows by key, or itself one record."""
     values = list(whole.values())
     if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
         names = list(map(str, whole["columns"]))
@@ -119,6 +119,11 @@ def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:
     if len(tables) == 1 and all(isinstance(item, dict) for item in tables[0][:1]):
         return iter(tables[0])
     if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        # Objects within an object: whichever level has numbers for keys counts the rows.
+        if not all(map(str.isdigit, values[0])):
+            if all(map(str.isdigit, whole)):
+                return values
+            raise InvalidInput(f"The JSON object's keys could name rows or columns. {_SHAPE}")
         values = [[v[row] for row in values[0]] for v in values]
     if not values or not all(isinstance(v, list) for v in values):
         return [whole]

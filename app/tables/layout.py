@@ -26,6 +26,8 @@ _SAMPLE_SIZE = 4096
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
+    aligned: bool
+    """Whether the delimiter is a space, repeated to line the columns up."""
     names: list[str]
     written: list[str]
     """The names as the file has them, with "" for none."""
@@ -47,14 +49,16 @@ def find_layout(
 ) -> Layout:
     start = options.header_row or 1
     rewind(text)
-    delimiter = options.delimiter
+    delimiter, aligned = options.delimiter, False
     if hint := re.fullmatch(r'"?sep=([,;\t| ])"?\n', text.readline(16)):
         delimiter, start = delimiter or hint[1], max(start, 2)
     if delimiter is None:
-        delimiter = _detect_delimiter(text, start, expected)
+        lines = _first_lines(text, start)
+        delimiter = _detect_delimiter(lines, expected)
+        aligned = delimiter == " " and ("  " in lines or "\n " in lines)
         if delimiter in _DELIMITERS and delimiter != ",":
             notes.append(f"Fields are separated by {_DELIMITERS[delimiter]}s.")
-    head = list(islice(_head(text, delimiter, start, limits), HEAD_ROWS))
+    head = list(islice(_head(text, delimiter, start, aligned, limits), HEAD_ROWS))
     rows = [row for row, _ in head]
     header = find_header(rows, options, expected, notes)
     written, body = header.names, head[header.rows_above_body :]
@@ -68,7 +72,7 @@ def find_layout(
         start = row.place + record.count("\n") + 1
     names = unique_names(written, options, notes)
     padded = any(f"{delimiter} " in record or f" {delimiter}" in record for _, record in body)
-    return Layout(delimiter, names, written, start, sample, padded)
+    return Layout(delimiter, aligned, names, written, start, sample, padded)
 
 
 def _has_row_names(body: Sequence[tuple[Row, str]]) -> bool:
@@ -77,7 +81,7 @@ def _has_row_names(body: Sequence[tuple[Row, str]]) -> bool:
     return distinct and all(record.startswith('"') and row.cells[-1] for row, record in body)
 
 
-def _detect_delimiter(text: IO[str], start: int, expected: Collection[str]) -> str:
+def _first_lines(text: IO[str], start: int) -> str:
     rewind(text)
     lines = islice(iter(text.readline, ""), min(start - 1, 2**31), None)
     sample = ""
@@ -85,6 +89,10 @@ def _detect_delimiter(text: IO[str], start: int, expected: Collection[str]) -> s
         if sample and len(sample) + len(line) > _SAMPLE_SIZE and sample.count("\n") > 2:
             break
         sample += line[: _SAMPLE_SIZE // 3].rstrip("\n") + "\n"
+    return sample
+
+
+def _detect_delimiter(sample: str, expected: Collection[str]) -> str:
     if name_key(sample.partition("\n")[0].strip('"')) in map(name_key, expected):
         return _NO_DELIMITER
     candidates = [mark for mark in _DELIMITERS if mark in sample]
@@ -100,8 +108,10 @@ def _detect_delimiter(text: IO[str], start: int, expected: Collection[str]) -> s
     return (dialect and dialect.delimiter) or max(candidates, key=sample.count)
 
 
-def _head(text: IO[str], delimiter: str, start: int, limits: Limits) -> Iterator[tuple[Row, str]]:
-    for block in blocks(text, delimiter, _SAMPLE_SIZE, start):
+def _head(
+    text: IO[str], delimiter: str, start: int, aligned: bool, limits: Limits
+) -> Iterator[tuple[Row, str]]:
+    for block in blocks(text, delimiter, _SAMPLE_SIZE, start, aligned):
         for i in np.flatnonzero(~block.blank).tolist():
             check_shape(0, int(block.widths[i]) - 1, limits)
             record = block.record(i)

@@ -9,25 +9,48 @@ from app.tables.cells import Cells, as_text
 from app.tables.missing import PADDING, is_gap
 from app.tables.numbers import OTHER_MARK, is_number, parse_numbers, unit_of
 from app.tables.options import ReadOptions
-from app.tables.wording import counted, named, quoted
+from app.tables.wording import counted, listed, named, quoted
 
-_TOTAL = re.compile(r"(grand |overall )?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
+_TOTAL = r"(grand |overall )?(totals?|totale|totaal|sum|summe|gesamt)"
+_MEAN = r"average|avg|mean"
+_SUMMARY = re.compile(rf"(?P<total>{_TOTAL}):?|(?P<mean>{_MEAN}):?|{_TOTAL} .+|all", re.IGNORECASE)
+_SOURCE = re.compile(r"(sources?|notes?): ", re.IGNORECASE)
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_0__")
 MOST_REMARKS = 10
+_MOST_SUMMARIES = 3
 _COLUMNS_SUMMED = 20
 
 
 def drop_footer(cells: Cells, notes: list[str]) -> None:
-    """Drop remarks that stand apart below the table, and then a row of totals."""
+    """Drop remarks that stand apart below the table, and then rows of totals or means."""
     if len(cells.columns) < 2:
         return
     if remarks := _count_remarks(cells):
         place = cells.place(cells.height - remarks)
         notes.append(f"Skipped {counted(remarks, 'remark')} below the table, from {place}.")
         cells.drop_last(remarks)
-    if cells.height > 2 and _ends_with_totals(cells):
-        notes.append(f"Skipped the totals on {cells.place(cells.height - 1)}.")
-        cells.drop_last(1)
+    for row in _summary_candidates(cells):
+        if _sums_up(cells, row):
+            places = listed(map(cells.place, range(row, cells.height)))
+            notes.append(f"Skipped the totals on {places}.")
+            cells.drop_last(cells.height - row)
+            break
+
+
+def drop_repeated_headers(cells: Cells, notes: list[str]) -> None:
+    """Drop the rows that repeat the names, as files joined end to end have."""
+    named_columns = [
+        (c, w) for c, w in zip(cells.columns.values(), cells.written, strict=True) if w
+    ]
+    if len(named_columns) < 2 or any(column.dtype != pl.String for column, _ in named_columns):
+        return
+    rows = pl.int_range(cells.height, eager=True)
+    for column, name in named_columns:
+        rows = rows.filter(column.gather(rows).str.strip_chars(PADDING) == name)
+        if rows.is_empty():
+            return
+    notes.append(f"Skipped the header where it is repeated, on {listed(map(cells.place, rows))}.")
+    cells.drop(rows)
 
 
 def drop_spare_columns(cells: Cells, options: ReadOptions, notes: list[str]) -> None:
@@ -74,40 +97,57 @@ def _row(cells: Cells, row: int) -> list[str]:
 
 
 def _count_remarks(cells: Cells) -> int:
-    """How many of the last rows hold one phrase each, and come after a blank line."""
+    """How many of the last rows hold one phrase each, and follow a blank line or name a source."""
     remarks = 0
     for row in range(cells.height - 1, max(0, cells.height - 1 - MOST_REMARKS), -1):
         first, *others = _row(cells, row)
         if any(others) or not re.search(r"[^\W\d]{2}:? ", first):
             break
-        if cells.places[row] > cells.places[row - 1] + 1:
+        if cells.places[row] > cells.places[row - 1] + 1 or _SOURCE.match(first):
             remarks = cells.height - row
     return remarks
 
 
-def _ends_with_totals(cells: Cells) -> bool:
-    """A row called Total, or called nothing, that adds up; or a Total that holds only numbers."""
-    last = dict(zip(cells.columns, _row(cells, cells.height - 1), strict=True))
-    filled = {name: cell for name, cell in last.items() if not is_gap(cell)}
-    label = next((name for name, cell in filled.items() if _TOTAL.fullmatch(cell)), None)
-    if label is None and next(iter(last.values())):
+def _summary_candidates(cells: Cells) -> range:
+    """The last row, and those just above it while all are called Total, Average or the like."""
+    first = cells.height - 1
+    while first > max(2, cells.height - _MOST_SUMMARIES) and all(
+        any(map(_SUMMARY.fullmatch, _row(cells, row))) for row in (first, first - 1)
+    ):
+        first -= 1
+    return range(max(2, first), cells.height)
+
+
+def _sums_up(cells: Cells, row: int) -> bool:
+    """Whether a row, with such a label or none, sums up those above; or is a Total with gaps."""
+    texts = dict(zip(cells.columns, _row(cells, row), strict=True))
+    filled = {name: cell for name, cell in texts.items() if not is_gap(cell)}
+    labels = {name: match for name, cell in filled.items() if (match := _SUMMARY.fullmatch(cell))}
+    if not labels and next(iter(texts.values())):
         return False
     numbers = [name for name, cell in filled.items() if is_number(cell)]
-    only_numbers = len(numbers) + (label is not None) == len(filled)
-    sums = (_adds_up(cells.columns[name]) for name in numbers[:_COLUMNS_SUMMED])
-    if label is None:
-        return only_numbers and len(numbers) > 1 and cells.height > 3 and all(sums)
-    column = cells.columns[label]
-    if not numbers or (column.head(-1) == column[-1]).any():
+    columns = [cells.columns[name].head(row + 1) for name in numbers[:_COLUMNS_SUMMED]]
+    only_numbers = len(numbers) + bool(labels) == len(filled)
+    if not labels:
+        return only_numbers and len(numbers) > 1 and row > 2 and all(map(_adds_up, columns))
+    name, label = next(iter(labels.items()))
+    if not numbers or (cells.columns[name].head(row) == cells.columns[name][row]).any():
         return False
-    return (only_numbers and len(filled) < len(last)) or any(sums)
+    if label["mean"]:
+        return only_numbers and all(_adds_up(column, mean=True) for column in columns)
+    if label["total"]:
+        return (only_numbers and len(filled) < len(texts)) or any(map(_adds_up, columns))
+    return only_numbers and all(map(_adds_up, columns))
 
 
-def _adds_up(column: pl.Series) -> bool:
+def _adds_up(column: pl.Series, mean: bool = False) -> bool:
+    """Whether the last cell is the sum, or the rounded mean, of those above."""
     text = as_text(column)
     for mark in OTHER_MARK:
         values = parse_numbers(text, mark, unit_of([text[-1]]))
-        above, total = values.head(-1), values[-1]
-        if total and (above != 0).sum() > 1 and math.isclose(above.sum(), total, rel_tol=1e-4):
-            return True
+        above, last = values.head(-1).drop_nulls(), values[-1]
+        if last and (above != 0).sum() > 1:
+            expected = above.sum() / (len(above) if mean else 1)
+            if math.isclose(expected, last, rel_tol=5e-3 if mean else 1e-4):
+                return True
     return False

@@ -22,6 +22,7 @@ NEVER_LABELS = frozenset(
 USUAL = frozenset(
     [word.lower() for word in NEVER_LABELS]
     + ["", "na", "n.a.", "nat", "none", "nil", "missing", "unknown", "(null)", "(blank)"]
+    + ["#na", "<null>", "0000-00-00", "0000-00-00 00:00:00"]
     + [".", "..", "-", "--", "–", "—"]
 )
 """Missing, in any letter case, in a column that is not of categories."""

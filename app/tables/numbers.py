@@ -16,7 +16,10 @@ Mark = Literal[".", ","]
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 
-CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr|zł"
+CURRENCY = (
+    r"(?:US|HK|NZ|[ACRS])?\$|[€£¥₹₩₽₺₪฿₫₴₱₦]|kr|zł|Kč"
+    "|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|HKD|SGD"
+)
 UNIT = (
     rf"{CURRENCY}|%|°[CF]?|[mk]?g|[mck]?m[²³23]?|m?[lL]|ms|s|min|h|k?Hz|k?Wh?|[MG]B|lbs?|oz|ft|mph"
     "|km/h"
@@ -25,6 +28,8 @@ UNIT = (
 # The patterns here mean the same to Python, which tries them on samples, and to polars.
 _SIGN = "[-+−–]"
 _GROUPING = " '’"
+_NO_AMOUNT = f"^(?:(?:{CURRENCY}) *-|- *(?:{CURRENCY}))$"
+"""How a spreadsheet's accounting format shows zero."""
 
 
 @cache
@@ -34,10 +39,10 @@ def _pattern(decimal: Mark, unit: str) -> str:
     whole = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
     plain = f"(?:[0-9]+(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     digits = f"(?:(?:{whole})(?:{point}[0-9]*)?|{plain})"
-    before, after = f"(?:(?:{unit}) ?)?", f"(?: ?(?:{unit}))?"
+    before, after = f"(?:(?:{unit}) *)?", f"(?: *(?:{unit}))?"
     bare = f"{before}{digits}{after}"
     signed = f"{_SIGN}?{bare}|{before}{_SIGN}{digits}|{before}{digits}-{after}"
-    return rf"^(?:{signed}|\({bare}\)|{before}\({digits}\){after})$"
+    return rf"^(?:{signed}|\({bare}\)|{before}\({digits}\){after})$|{_NO_AMOUNT}"
 
 
 def _tidy(cell: str) -> str:
@@ -83,7 +88,7 @@ def parse_numbers(text: pl.Series, decimal: Mark, unit: str | None) -> pl.Series
     cell = pl.col("cell")
     digits = cell.str.replace_all(f"{units}|[{OTHER_MARK[decimal]}{_GROUPING}()]", "")
     size = digits.str.strip_chars("-+−–").str.replace(",", ".", literal=True)
-    value = size.cast(pl.Float64, strict=False)
+    value = size.cast(pl.Float64, strict=False)  # of the cells that fit, null only for _NO_AMOUNT
     negative = cell.str.contains(r"^[^0-9]*[-−–(]|[0-9.,]-")
     return finite(
         text.to_frame("cell")
@@ -91,7 +96,7 @@ def parse_numbers(text: pl.Series, decimal: Mark, unit: str | None) -> pl.Series
         .select(cell.str.strip_chars(PADDING).str.normalize("NFKC"))
         .select(
             pl.when(cell.str.contains(_pattern(decimal, units))).then(
-                pl.when(negative).then(-value).otherwise(value)
+                pl.when(negative).then(-value).otherwise(value).fill_null(0)
             )
         )
         .collect()

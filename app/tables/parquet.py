@@ -34,7 +34,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions, limits: Limits, notes: l
         dict(zip(names, columns, strict=True)),
         np.arange(1, frame.height + 1),
         place_format="row {:,}",
-        unnamed=[name for name, was in zip(names, frame.columns, strict=True) if not was.strip()],
+        written=frame.columns,
     )
 
 

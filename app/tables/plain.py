@@ -32,8 +32,9 @@ class PlainNumbers:
         """The columns that have been plain so far."""
         self.failed_late: list[str] = []
         """Columns that stopped being plain once text had been discarded, and must be read again."""
-        self.gaps: dict[str, set[str]] = defaultdict(set)
-        self._started = False
+        self.gaps: dict[str, dict[str, int]] = defaultdict(dict)
+        """As `Cells.gaps`."""
+        self._rows_before = 0
         self._padded = layout.padded
         # Where commas may mark decimals, 1.234 may be 1234.
         commas = (cell for row in layout.sample for cell in row.cells if "," in cell)
@@ -47,28 +48,32 @@ class PlainNumbers:
         failed = set()
         if self.names:
             values, odd_cells = self._parse([columns[name] for name in self.names])
-            for position, spellings in odd_cells:
-                if all(map(is_gap, spellings)):
-                    self.gaps[self.names[position]].update(s.strip(PADDING) for s in spellings)
+            for index, cell in odd_cells:
+                position, row = divmod(index, frame.height)
+                if is_gap(cell):
+                    self._note_gap(self.names[position], cell.strip(PADDING), row)
                 else:
                     failed.add(self.names[position])
             for position, name in enumerate(self.names):
                 if name not in failed:
-                    if columns[name].has_nulls():
-                        self.gaps[name].add("")
+                    if columns[name].has_nulls() and "" not in self.gaps[name]:
+                        self._note_gap(name, "", columns[name].alias("").is_null().arg_true()[0])
                     columns[name] = values.slice(position * frame.height, frame.height).alias(name)
         self.names = [name for name in self.names if name not in failed]
         for name in failed:
             self.gaps.pop(name, None)
-        if self._started:
+        if self._rows_before:
             self.failed_late += failed
-        self._started = True
+        self._rows_before += frame.height
         for name in self.failed_late:
             del columns[name]
         return list(columns.values())
 
-    def _parse(self, columns: list[pl.Series]) -> tuple[pl.Series, list[tuple[int, list[str]]]]:
-        """All columns end to end as floats; and by column, some texts that are no plain number."""
+    def _note_gap(self, name: str, spelling: str, row: int) -> None:
+        self.gaps[name].setdefault(spelling, self._rows_before + row)
+
+    def _parse(self, columns: list[pl.Series]) -> tuple[pl.Series, list[tuple[int, str]]]:
+        """All columns end to end as floats; and where each column first has each other text."""
         cell, value = pl.col("cell"), pl.col("value")
         plain = (value.abs() < LONG_ID) & ~(cell.str.starts_with("0") & (value >= 1))
         if self._points_in_doubt:
@@ -89,8 +94,10 @@ class PlainNumbers:
             parsed.lazy()
             .with_row_index()
             .filter(value.is_null() & cell.is_not_null())
-            .group_by(pl.col("index") // len(columns[0]))
-            .agg(cell.unique())
+            .group_by(cell, column=pl.col("index") // len(columns[0]))
+            .agg(pl.col("index").min())
+            .select("index", cell)
+            .sort("index")
             .collect()
         )
         return values, list(odd_cells.iter_rows())

@@ -18,6 +18,7 @@ from app.tables.source import rewind
 _QUOTE, _NEWLINE = b'"\n'
 _MOST_EXTENSIONS = 200
 _LONGEST_CELL = 2**24
+_SPARE_SPACES = re.compile(rb'("[^"]*+")|(?<![^ \n]) ++| ++(?=\n)')
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,20 @@ class _OpenQuote(Exception):
         self.may_close_later = may_close_later
 
 
-def blocks(text: IO[str], delimiter: str, size: int, first_line: int = 1) -> Iterator[Block]:
-    """The file from `first_line` on, about `size` characters at a time."""
+def blocks(
+    text: IO[str], delimiter: str, size: int, first_line: int, aligned: bool
+) -> Iterator[Block]:
+    """The file from `first_line` on, about `size` characters at a time.
+
+    If its columns are `aligned`, a run of spaces counts as one, and as none at a line's ends.
+    """
     rewind(text)
     for _ in zip(range(first_line - 1), iter(text.readline, ""), strict=False):
         pass
     while chunk := text.read(size) + text.readline():
         data = _whole_records(chunk, text, delimiter, first_line)
+        if aligned:
+            data = _SPARE_SPACES.sub(rb"\1", data)
         block, line_count = _scan(data, delimiter, first_line)
         first_line += line_count
         yield block

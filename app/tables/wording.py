@@ -29,13 +29,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def nearest(name: str, names: Collection[str]) -> str:
-    """A sentence that helps to find the column that was meant."""
-    close = difflib.get_close_matches(name[:_LONGEST], [n[:_LONGEST] for n in names], 1)
+def nearest(name: str, candidates: Iterable[str], names: Iterable[str]) -> str:
+    """A sentence that helps to find the column that was meant, among a file's `names`."""
+    close = difflib.get_close_matches(name[:_LONGEST], [n[:_LONGEST] for n in candidates], 1)
     if close:
         return f"The nearest name in the file is {quoted(close[0])}."
     return f"The file has {named(names)}."
 
 
 def no_such_column(option: str, name: str, names: Collection[str]) -> str:
-    return f"`{option}` names {quoted(name)}, which is not a column. {nearest(name, names)}"
+    hint = nearest(name, names, names)
+    return f"`{option}` names {quoted(name)}, which is not a column. {hint}"

@@ -14,7 +14,7 @@ from app.errors import InvalidInput, TooLarge
 from app.limits import Limits
 from app.tables.cells import LONG_ID, Cells, Wanted, check_shape, series_of, spelt
 from app.tables.header import HEAD_ROWS, Row, find_header, unique_names
-from app.tables.margins import drop_footer
+from app.tables.margins import drop_footer, drop_repeated_headers
 from app.tables.missing import PADDING
 from app.tables.options import ReadOptions
 from app.tables.source import FORMATS, check_bytes
@@ -52,9 +52,10 @@ def read_workbook(
         {name: _series([values[i] for _, values in body]) for i, name in enumerate(names)},
         np.array([place for place, _ in body], np.int64),
         place_format="row {:,}",
-        unnamed=[name for name, was in zip(names, header.names, strict=True) if not was],
+        written=header.names,
     )
     drop_footer(cells, notes)
+    drop_repeated_headers(cells, notes)
     return cells
 
 

@@ -100,6 +100,8 @@ def test_columns_match_by_name():
     assert kept.rows(named=True) == [{"id": "007"}]
     with pytest.raises(InvalidInput, match=r'no column "unit_price".*"unit_prise"'):
         read_as(table, "unit_prise,kind\n1,a\n")
+    with pytest.raises(InvalidInput, match='The file has "id", "kind"'):
+        read_as(table, "id,kind\n1,a\n")
     with pytest.raises(InvalidInput, match='"kind" is absent from record 2'):
         read_as(table, '[{"unit_price": 1, "kind": null}, {"unit_price": 2}]')
 

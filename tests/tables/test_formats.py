@@ -65,6 +65,13 @@ def test_json_values():
     assert values('{"a": {"b": 1}, "c": [1, "x"]}') == {"a.b": [1], "c": ['[1, "x"]']}
 
 
+def test_objects_within_an_object_are_never_transposed():
+    by_column = values('{"a": {"5": 1, "7": 2}, "b": {"5": 3, "7": 4}}')
+    by_row = values('{"5": {"a": 1, "b": 3}, "7": {"a": 2, "b": 4}}')
+    assert by_column == by_row == {"a": [1, 2], "b": [3, 4]}
+    assert "rows or columns" in refusal('{"p": {"a": 1, "b": 3}, "q": {"a": 2, "b": 4}}')
+
+
 def test_a_json_number_is_never_read_by_a_decimal_comma():
     assert "record 3" in refusal('[{"x": "1,5"}, {"x": "2,5"}, {"x": 1.234}]')
 

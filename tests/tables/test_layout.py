@@ -61,6 +61,15 @@ SPELLINGS = {
     "totals": PLAIN + "Total,543,7.75\n",
     "totals without a label": PLAIN + ",543,7.75\n",
     "totals and a source": PLAIN + "TOTAL:,543,\n\nSource: our survey\n",
+    "totals of something": PLAIN + "Total sales,543,7.75\n",
+    "pandas margins": PLAIN + "All,543,7.75\n",
+    "totals and means": PLAIN + "Total,543,7.75\nAverage,181,2.58\n",
+    "means": PLAIN + "Mean,181,2.58\n",
+    "a source right below": PLAIN + "Source: our survey,,\n",
+    "aligned": " city     size  price\n Orléans     3    1.5 \n Bonn  40 2.25\n Oslo 500  4\n",
+    "markdown": "".join(f"| {x} |\n" for x in [HEADER[:-1], "---,:-:,--:", *ROWS.split()]).replace(
+        ",", " | "
+    ),
     "pandas index": indexed(""),
     "shuffled index": indexed("", (7, 2, 7)),
     "index saved twice": indexed("Unnamed: 0"),
@@ -127,6 +136,29 @@ def test_a_row_called_total_can_be_data():
     assert values("brand,fuel,n\nShell,diesel,5\nEsso,petrol,7\nTotal,diesel,4\n")["n"] == [5, 7, 4]
 
 
+@pytest.mark.parametrize("label", ["Total Recall", "All", "Average"])
+def test_a_row_that_sums_nothing_up_is_data(label):
+    assert values(f"film,n,m\nUp,1,5\nJaws,2,7\n{label},3,4\n")["m"] == [5, 7, 4]
+
+
+def test_blanks_among_the_totals_say_nothing_of_how_gaps_are_written():
+    content = "kind,sex,n,year\na,male,1,2001\nb,NA,2,2002\nc,female,4,2003\n"
+    assert values(content + "Total,,7,\n") == values(content)
+    assert values(content)["sex"] == ["male", None, "female"]
+
+
+def test_files_joined_end_to_end_lose_their_later_headers():
+    assert values(HEADER + ROWS * 4 + PLAIN) == values(HEADER + ROWS * 5)
+    labels = "kind,y\n" + "a,yes\nb,no\n" * 9 + "kind,yes\nb,no\n"
+    assert values(labels * 2)["y"] == ["yes", "no"] * 20
+    assert "repeated, on line 22" in notes(labels * 2)
+
+
+def test_aligned_columns_keep_the_spaces_in_quotes():
+    assert values('a    b\n"x  y"   1\nz     22\n') == {"a": ["x  y", "z"], "b": [1, 22]}
+    assert values("a b c\n1  3\n", delimiter=" ")["c"] == [3]
+
+
 def test_totals_under_a_column_of_numbers_leave_it_numbers():
     assert values("id,n\n1,5\n2,7\nTotal,12\n") == {"id": [1, 2], "n": [5, 7]}
 
@@ -134,6 +166,7 @@ def test_totals_under_a_column_of_numbers_leave_it_numbers():
 def test_one_column():
     assert values("city\nNew York\nParis\nRome\n") == {"city": ["New York", "Paris", "Rome"]}
     assert values('n\n1\n""\n3\n') == {"n": [1, None, 3]}
+    assert "set `delimiter`" in notes("a~b\n1~2\n")
 
 
 def test_quotes_that_are_only_text_stay_text():

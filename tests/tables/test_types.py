@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from app.tables import delimited
 from app.tables.options import ReadOptions
-from tests.reading import file_of, notes, read, refusal, values
+from tests.reading import file_of, notes, read, read_as, refusal, values
 
 
 def column(*cells, delimiter=",", **options):
@@ -62,6 +62,17 @@ def test_a_number_with_two_readings_is_refused_until_something_settles_it():
     assert values("a;b\n1.234;2.5\n")["a"] == [1.234]
     assert column("5", "1,234") == [5, 1234]
     assert "thousands" in notes(file_of("5", "1,234"))
+
+
+def test_the_accounting_format():
+    assert column(" $ -   ", " $   1,200.00 ", " $ (3.50)", "$-") == [0, 1200, -3.5, 0]
+    assert column("1,50 €", " -   € ", "-") == [1.5, 0, None]
+
+
+def test_an_empty_column_is_the_same_in_any_format():
+    tables = [read("x,y\n,1\n,2\n"), read('[{"x": null, "y": 1}, {"x": null, "y": 2}]')]
+    assert tables[0].frame.schema == tables[1].frame.schema
+    assert tables[0].notes == tables[1].notes == ['"x": no values.']
 
 
 def test_one_late_cell_settles_the_decimal_mark():
@@ -158,6 +169,8 @@ def test_booleans():
         ("01.03.2024", "31.01.2024"),
         ("1 Mar 2024", "31 January 2024"),
         ("01-MAR-24", "31JAN2024"),
+        ("1st March 2024", "31st January 2024"),
+        ("March 1st, 2024", "January 31st, 2024"),
         ("March 1, 2024", "Wed, Jan 31 2024"),
         ("2024-03-01T00:00:00Z", "2024-01-31 05:30:00.000+05:30"),
         ("2024-03-01 00:00", "2024-01-30T19:00:00-0500"),
@@ -167,6 +180,22 @@ def test_booleans():
 )
 def test_dates(cells):
     assert column(*cells, "NaT") == [datetime(2024, 3, 1), datetime(2024, 1, 31), None]
+
+
+@pytest.mark.parametrize(
+    "cells", [("2024-09", "2023-12"), ("09/2024", "12/2023"), ("Sept 2024", "December 2023")]
+)
+def test_months(cells):
+    expected = [datetime(2024, 9, 1), datetime(2023, 12, 1), None]
+    table = read(file_of(*cells, ""))
+    assert table.frame["x"].to_list() == expected
+    assert read_as(table, file_of(cells[0]))[0]["x"].to_list() == expected[:1]
+
+
+def test_times_in_an_unknown_form_are_noted():
+    cell = "Tue Jan 30 10:00:00 2024"
+    assert "set `date_format`" in notes(file_of(cell))
+    assert column(cell, date_format="%a %b %d %H:%M:%S %Y") == [datetime(2024, 1, 30, 10)]
 
 
 def test_dates_with_two_readings_are_refused_until_something_settles_them():
@@ -187,7 +216,12 @@ def test_impossible_and_mixed_dates_are_named():
 
 
 def test_what_only_looks_like_dates_stays_text():
-    for cells in (["1.2.10", "1.3.11"], ["40-47-84", "60-16-73"], ["12:30", "13:45"]):
+    for cells in (
+        ["1.2.10", "1.3.11"],
+        ["40-47-84", "60-16-73"],
+        ["12:30", "13:45"],
+        ["2011-12", "2012-13"],
+    ):
         assert column(*cells) == cells
 
 
