@@ -3,18 +3,20 @@
 Hashes are stored for good, so they rest only on plain arithmetic and XXH3, which is specified.
 """
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from scipy.special import bdtrc
 from xxhash import xxh3_64_intdigest
 
-from app.engine.jit import Ints, Longs
+from app.engine.jit import Flags, Ints, Longs
 from app.tables.labels import name_key
 
 Words = NDArray[np.uint64]
@@ -23,6 +25,7 @@ ODDS = 1e-6
 """What is less likely than this is not taken for chance."""
 LABEL_BITS = np.uint64(24)
 _SAMPLE_ROWS = 512
+_HALF = np.uint64(32)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -71,6 +74,7 @@ class Hashed:
         self.frame, self.target, self.n_rows = frame, target, frame.height
         self.names = [name for name in frame.columns if name != target]
         self._cells: dict[str, Words] = {}
+        self._values: dict[str, NDArray[np.uint32]] = {}
         self._indexes: dict[tuple[str, ...], Index] = {}
 
     def cells(self, name: str) -> Words:
@@ -91,6 +95,31 @@ class Hashed:
         seen = _equal_pairs(self.index(others).digests) / _pairs(self.n_rows)
         expected = math.prod(columns[name].collision for name in others) * self.label_collision
         return max(seen, expected)
+
+    def unlabelled_collision(self, names: Sequence[str]) -> float:
+        """The chance that two rows agree in these columns, whatever their targets."""
+        return _collision(self.index(names).digests >> LABEL_BITS)
+
+    def holds(self, name: str, cells: Words) -> float:
+        """The share of these cells, missing ones apart, whose values a column has too."""
+        if name not in self._values:  # Half of a hash is enough for a share.
+            self._values[name] = np.sort((self.cells(name) >> _HALF).astype(np.uint32))
+        present = (cells[cells != 0] >> _HALF).astype(np.uint32)
+        return float(find(present, self._values[name])[1].mean()) if present.size else 1.0
+
+    def tally_odds(self, name: str) -> float:
+        """The chance that another sample has the same count of each value under each label.
+
+        Equal counts are taken once, since they are more likely to be designed than drawn.
+        """
+        counts = np.unique(np.diff(runs(self.index([name]).digests)[1]))
+        return math.sqrt(4 * math.pi * self.n_rows / math.prod(4 * math.pi * counts))
+
+    def relabelled(self, labels: Words) -> Self:
+        """The table with other hashes for the same classes."""
+        other = copy.copy(self)
+        other._cells, other._indexes = self._cells | {self.target: labels}, {}
+        return other
 
     def sample(self) -> Words:
         """(the target and then `names`, some rows)"""
@@ -134,6 +163,11 @@ class Hashed:
             key=Key(columns=names, serial=names != others, collision=collision),
         )
 
+    @property
+    def own_index(self) -> Index:
+        """On the profile's key."""
+        return self.index(self.profile.key.columns)
+
     def _column(self, name: str) -> pl.Series:
         return self.frame[name].alias("")  # Series methods would take some names for patterns.
 
@@ -154,12 +188,23 @@ def runs(ordered: Words) -> tuple[Words, Longs]:
     return ordered[bounds[:-1]], bounds
 
 
+def find(values: NDArray[Any], ordered: NDArray[Any]) -> tuple[Longs, Flags]:
+    """Where each value first is in a sorted array, and whether it is there at all."""
+    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    return at, ordered[at] == values
+
+
 def _in_order(digests: Words) -> Index:
     positions = np.argsort(digests)
     ordered = digests[positions]
     if (ordered[1:] == ordered[:-1]).any():  # A stable sort takes five times as long.
         positions = np.argsort(digests, kind="stable")
     return Index(ordered, positions.astype(np.int32))
+
+
+def rare(successes: int, trials: int, chance: float) -> bool:
+    """Whether so many successes are too many to be luck."""
+    return bool(bdtrc(successes - 1, trials, min(chance, 1)) < ODDS)
 
 
 def _hash_cells(cells: pl.Series) -> Words:
@@ -184,7 +229,7 @@ def _mix(words: Words) -> Words:
     """A one-to-one scramble, in which each bit of the result depends on all bits of the word."""
     mixed = words + _ODD
     for _ in range(2):
-        mixed ^= mixed >> np.uint64(32)
+        mixed ^= mixed >> _HALF
         mixed *= _ODD
     mixed ^= mixed >> np.uint64(29)
     return mixed

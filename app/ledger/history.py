@@ -102,7 +102,7 @@ class Subject:
 
     def _records(self) -> tuple[SeenTable, Sample]:
         profile = self._hashed.profile
-        index = self._hashed.index(profile.key.columns)
+        index = self._hashed.own_index
         seen = SeenTable(
             id=self.id,
             dataset_id=self.dataset.id,

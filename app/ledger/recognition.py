@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtrc
 
 from app.engine.jit import Flags, Ints, Longs
 from app.ledger.hashing import (
@@ -22,8 +21,11 @@ from app.ledger.hashing import (
     Profile,
     Words,
     digest,
+    find,
+    rare,
     runs,
 )
+from app.ledger.rewriting import see_through
 from app.tables.labels import name_key
 
 NEW = -1
@@ -60,7 +62,7 @@ class AtHand:
         return self.table.profile
 
     def index(self) -> Index:
-        return self.table.index(self.profile.key.columns)
+        return self.table.own_index
 
     def sample(self) -> None:
         return None
@@ -101,14 +103,32 @@ def recognise(table: Hashed, earlier: Earlier) -> Link | None:
     elif unchanged or _worth_loading(table, profile, names, earlier.sample):
         loaded = earlier.load(list(names))
         if loaded is not None:
-            old, index = loaded.profile, loaded.index(loaded.profile.key.columns)
+            old, index = loaded.profile, loaded.own_index
 
-    if old is not None:
-        key = [names[name] for name in old.key.columns]
-        link = _join(table, key, old, index, trusted=bool(unchanged))
-        if link is not None:
-            return link
-    return Link(table.n_rows, None) if unchanged else None
+    link = None if old is None else _join(table, names, old, index, trusted=bool(unchanged))
+    # A few rows can come through a rewriting intact, such as those with a gap in that column.
+    if 2 * _size(link) < min(table.n_rows, profile.n_rows):
+        second = _despite_rewriting(table, earlier, shared)
+        if _size(second) > (table.n_rows - 1 if unchanged else 2 * _size(link)):
+            return second
+    return link or (Link(table.n_rows, None) if unchanged else None)
+
+
+def _size(link: Link | None) -> int:
+    return 0 if link is None else int(np.count_nonzero(link.found))
+
+
+def _despite_rewriting(table: Hashed, earlier: Earlier, shared: dict[str, str]) -> Link | None:
+    """Join without the columns that were encoded or rescaled, and with the classes as they were."""
+    profile, sample = earlier.profile, earlier.sample()
+    if shared and sample is None and (whole := earlier.load(list(profile.columns))):
+        sample = whole.sample()
+    if sample is None or not (seen := see_through(table, profile, shared, sample)):
+        return None
+    restored, names = seen
+    if (loaded := earlier.load(list(names))) is None:
+        return None
+    return _join(restored, names, loaded.profile, loaded.own_index, trusted=False)
 
 
 def _namesakes(earlier: Iterable[str], names: list[str]) -> dict[str, str]:
@@ -132,7 +152,10 @@ def _unchanged_columns(table: Hashed, earlier: Profile, shared: dict[str, str]) 
             intact[old] = shared[old] if stayed else by_fingerprint[column.fingerprint]
             evidence += 0 if column.serial else column.distinct - 1
     changed = len(shared.keys() - intact.keys())
-    return intact if evidence >= _LEAST_EVIDENCE and len(intact) > changed else {}
+    convincing = evidence >= _LEAST_EVIDENCE or any(
+        table.tally_odds(name) < ODDS for name in intact.values()
+    )
+    return intact if convincing and len(intact) > changed else {}
 
 
 def _worth_loading(
@@ -147,7 +170,7 @@ def _worth_loading(
     names = [name for name in earlier.key.columns if name in shared] or list(shared)
     sampled = dict(zip(earlier.columns, cells[1:], strict=True))
     digests = digest(cells[0], (sampled[name] for name in names))
-    return bool(_find(digests, table.index([shared[name] for name in names]).digests)[1].any())
+    return bool(find(digests, table.index([shared[name] for name in names]).digests)[1].any())
 
 
 class _Counts(NamedTuple):
@@ -169,8 +192,11 @@ class _Counts(NamedTuple):
         return len(self.own) + int(np.count_nonzero(self.earlier)) + len(self.earlier_only)
 
 
-def _join(table: Hashed, key: list[str], old: Profile, index: Index, trusted: bool) -> Link | None:
+def _join(
+    table: Hashed, names: dict[str, str], old: Profile, index: Index, trusted: bool
+) -> Link | None:
     """Match rows by digest. `trusted` tables are known to hold the same rows, so all must match."""
+    key = [names[name] for name in old.key.columns]
     own = table.index(key)
     counts = _count(own.digests, index.digests)
     if not counts.matched:
@@ -205,13 +231,13 @@ def _beyond_chance(
             if not old.columns[old_name].serial
         ]
         luck = max(old.key.collision, table.collision(others))
-        return _rare(counts.matched, min(sizes), luck)
+        return rare(counts.matched, min(sizes), luck)
     # Take the digests that occur just twice in all. By chance, at most half are one in each.
     across = np.count_nonzero((counts.own == 1) & (counts.earlier == 1))
     twice = np.count_nonzero(
         np.concatenate([counts.own + counts.earlier, counts.earlier_only]) == 2
     )
-    return distinctive or _rare(int(across), int(twice), 2 * math.prod(sizes) / sum(sizes) ** 2)
+    return distinctive or rare(int(across), int(twice), 2 * math.prod(sizes) / sum(sizes) ** 2)
 
 
 def _relabelled(own: Words, earlier: Words, counts: _Counts, label_collision: float) -> bool:
@@ -225,18 +251,9 @@ def _relabelled(own: Words, earlier: Words, counts: _Counts, label_collision: fl
     return disagreeing > _MOST_RELABELLED * (1 - label_collision) * alike
 
 
-def _rare(successes: int, trials: int, chance: float) -> bool:
-    return bool(bdtrc(successes - 1, trials, chance) < ODDS)
-
-
 def _count(own: Words, earlier: Words) -> _Counts:
     (values, bounds), (old_values, old_bounds) = runs(own), runs(earlier)
-    at, found = _find(values, old_values)
+    at, found = find(values, old_values)
     old_sizes = np.diff(old_bounds)
     unmatched = np.delete(old_sizes, at[found])
     return _Counts(np.diff(bounds), old_sizes[at] * found, old_bounds[at], unmatched)
-
-
-def _find(values: Words, ordered: Words) -> tuple[Longs, Flags]:
-    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    return at, ordered[at] == values

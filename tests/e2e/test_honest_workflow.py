@@ -30,6 +30,7 @@ def test_an_edited_table_is_spent(client, customers):
         customers.filter(pl.col("tenure") > 9).drop("id"),
         customers.rename(str.upper).rename({"CHURN": "churn"})[::2],
         customers.with_columns(pl.col("charges").log(), pl.col("churn") == "Yes"),
+        customers[9:].with_columns(pl.col("contract").rank("dense"), pl.col("churn") == "No"),
         customers[100:].write_csv(separator=";", decimal_comma=True),
     ]
     for edited in edits:

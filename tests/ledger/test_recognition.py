@@ -101,12 +101,17 @@ EDITS_THAT_NEED_CELLS = {
     "column dropped": lambda t: t.drop("charges"),
     "column renamed": lambda t: t.rename({"charges": "bill"}),
 }
-EDITS_OF_THE_SAME_ROWS = {
+REWRITINGS = {
     "column rescaled": lambda t: t.with_columns(pl.col("charges").log()),
+    "column encoded": lambda t: t.with_columns(pl.col("plan").rank("dense")),
+    "classes encoded": lambda t: t.with_columns(pl.col("y") == "No"),
+    "all encoded": lambda t: t.drop("id").with_columns(pl.col("plan", "y").rank("dense")),
+}
+EDITS_OF_THE_SAME_ROWS = {
     "gaps filled": lambda t: t.with_columns(pl.col("charges").fill_null(0)),
     "all renamed": lambda t: t.rename(lambda name: name if name == "y" else f"the {name}"),
 }
-ALL_EDITS = EDITS | EDITS_THAT_NEED_CELLS | EDITS_OF_THE_SAME_ROWS
+ALL_EDITS = EDITS | EDITS_THAT_NEED_CELLS | REWRITINGS | EDITS_OF_THE_SAME_ROWS
 SHUFFLED = np.random.default_rng(0).permutation(1000)
 
 
@@ -116,7 +121,7 @@ def test_the_same_rows_are_placed_after_any_edit(edit):
     assert (link(ALL_EDITS[edit](old[SHUFFLED]), old).origins == SHUFFLED).all()
 
 
-@pytest.mark.parametrize("edit", ALL_EDITS)
+@pytest.mark.parametrize("edit", [edit for edit in ALL_EDITS if edit != "classes encoded"])
 def test_the_same_rows_are_recognised_after_deletion(edit):
     old = customers(1)
     found = link(ALL_EDITS[edit](old[SHUFFLED]), old, Deleted)
@@ -137,6 +142,14 @@ def test_filtered_and_grown_tables_are_placed(edit, kind, rows):
     assert (found.origins == np.where(rows < 800, rows, NEW)).all()
 
 
+@pytest.mark.parametrize("edit", REWRITINGS)
+@pytest.mark.parametrize("rows", [range(0, 800, 7), range(1000), range(300, 1000)])
+def test_filtered_and_grown_tables_are_placed_despite_rewriting(edit, rows):
+    whole, rows = customers(2), np.random.default_rng(0).permutation(rows)
+    found = recognise(hashed(REWRITINGS[edit](whole[rows])), Sampled(hashed(whole[:800]), []))
+    assert (found.origins == np.where(rows < 800, rows, NEW)).all()
+
+
 def test_one_distinctive_row_in_common_is_found():
     whole = normal(3, 1999)
     assert list(np.flatnonzero(link(whole[999:], whole[:1000]).found)) == [0]
@@ -146,6 +159,20 @@ def test_a_recoded_and_renamed_target_is_recognised():
     old = customers(4)
     new = old.with_columns(left=pl.col("y") == "Yes").drop("y")
     assert link(new, old, Deleted, target="left").found.all()
+
+
+def test_a_few_coarse_columns_of_a_large_table_are_recognised():
+    old = customers(14, rows=5000)
+    assert link(old["plan", "member", "y"].reverse(), old, Deleted).found.all()
+    assert link(customers(15, rows=5000)["plan", "member", "y"], old) is None
+
+
+def test_a_design_with_fresh_measurements_is_unrelated():
+    def trial(seed, rows):
+        plot = pl.int_range(rows)
+        return normal(seed, rows).with_columns(plot=plot, block=plot // 5, y=plot % 2)
+
+    assert link(trial(1, 900), trial(2, 1000)) is None
 
 
 def test_corrected_labels_count_as_new_rows():
