@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import reduce
 
 import polars as pl
 
 from app.errors import InvalidInput
 from app.tables.missing import PADDING
-from app.tables.table import DTYPES
 from app.tables.wording import quoted
 
 ISO = "%Y-%m-%d"
@@ -15,6 +16,7 @@ ISO = "%Y-%m-%d"
 Readings = dict[str | None, pl.Series]
 """A column's values under each of some formats."""
 
+_MOST_FORMATS = 50
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
@@ -116,30 +118,29 @@ def parse_dates(text: pl.Series, date_format: str | None) -> pl.Series:
     Besides `date_format`, any usual form is read that has no other reading, or has its parts in
     the same order: one column often holds times with and without seconds, say.
     """
-    values = pl.Series(dtype=DTYPES["datetime"]).extend_constant(None, len(text))
+    values = _parse_exactly(text, date_format or ISO)
     orders = {"", order_of(date_format)}
     tried: set[str] = set()
-    formats = [date_format] if date_format else []
-    unread = text = text.str.strip_chars(PADDING)
-    while True:
-        for each in formats:
-            values = values.zip_with(values.is_not_null(), _parse_exactly(unread, each))
-            tried.add(each)
-        if values.null_count() == text.null_count():
-            return values
-        unread = text.set(values.is_not_null(), None)
-        left = unread.drop_nulls()
-        shapes = {f for cell in left.gather_every(len(left) // 20 + 1) for f in formats_of(cell)}
-        formats = sorted(f for f in shapes - tried if order_of(f) in orders)
-        if not formats or len(tried) > 50:
-            return values
+    while values.null_count() > text.null_count() and len(tried) <= _MOST_FORMATS:
+        rows = (values.is_null() & text.is_not_null()).arg_true()
+        left = text.gather(rows).str.strip_chars(PADDING)
+        distinct = left.unique(maintain_order=True)
+        sample = distinct.gather_every(len(distinct) // 20 + 1)
+        shapes = sorted({f for cell in sample for f in formats_of(cell) if order_of(f) in orders})
+        formats = [f for f in dict.fromkeys([date_format or ISO, *shapes]) if f not in tried]
+        if not formats:
+            break
+        tried.update(formats)
+        readings = (_parse_exactly(left, each) for each in formats)
+        values.scatter(rows, reduce(pl.Series.fill_null, readings))
+    return values
 
 
 def _parse_exactly(text: pl.Series, date_format: str) -> pl.Series:
     if "%b" in date_format.lower():
         text = text.str.replace_all(_ORNAMENTS, "${1}${2}")
     try:
-        values = text.str.to_datetime(date_format, time_unit="us", strict=False)
+        values = text.str.to_datetime(date_format, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError:
         raise InvalidInput(
             f"`date_format` {quoted(date_format)} is incomplete. Give hours with minutes, and %I "
@@ -147,4 +148,5 @@ def _parse_exactly(text: pl.Series, date_format: str) -> pl.Series:
         ) from None
     values = values.dt.replace_time_zone(None)
     # %Y also takes the 24 of 01/03/24, as a year in antiquity.
-    return values.set(~values.dt.year().is_between(1000, 9999).fill_null(True), None)
+    odd = (values < datetime(1000, 1, 1)) | (values > datetime.max)
+    return values.set(odd.fill_null(False), None) if odd.any() else values

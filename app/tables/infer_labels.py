@@ -6,8 +6,16 @@ import polars as pl
 
 from app.tables.cells import as_text
 from app.tables.findings import Findings
-from app.tables.labels import case_has_meaning, respellings, respelt, spelling_groups, tidy
-from app.tables.missing import NEVER_LABELS, PADDING, label_gaps, without
+from app.tables.labels import (
+    case_has_meaning,
+    distinct_up_to,
+    respellings,
+    respelt,
+    spelling_groups,
+    tidied,
+    tidy,
+)
+from app.tables.missing import NEVER_LABELS, label_gaps, without
 from app.tables.table import Column
 from app.tables.wording import listed, named, quoted
 
@@ -17,13 +25,9 @@ _MOST_LABELS = 50_000
 
 def type_labels(found: Findings, name: str) -> None:
     text = as_text(found.cells.columns[name])
-    written = text.drop_nulls().unique()
-    if len(written) > _MOST_LABELS:
-        text = text.str.strip_chars(PADDING).str.normalize("NFC").str.replace_all("\0", " ")
-        suspects = text.filter(text.is_in([*NEVER_LABELS, *found.gaps, "NA"])).unique()
-        gaps = _gaps(found, name, set(suspects))
-        column = Column(name=name, type="category", missing=tuple(gaps))
-        found.typed[name] = column, without(text, ["", *gaps])
+    written = distinct_up_to(text, _MOST_LABELS)
+    if written is None:
+        _type_identifiers(found, name, text)
         return
     labels = {cell: tidy(cell) for cell in written.to_list()}
     gaps = _gaps(found, name, set(labels.values()))
@@ -34,6 +38,14 @@ def type_labels(found: Findings, name: str) -> None:
         found.remark(name, "no values")
     column = Column(name=name, type="category", missing=tuple(gaps), keep_case=keep_case)
     found.typed[name] = column, values
+
+
+def _type_identifiers(found: Findings, name: str, text: pl.Series) -> None:
+    text = tidied(text)
+    suspects = set(text.filter(text.is_in([*NEVER_LABELS, *found.gaps, "NA", ""])).unique())
+    gaps = _gaps(found, name, suspects)
+    column = Column(name=name, type="category", missing=tuple(gaps))
+    found.typed[name] = column, without(text, suspects.intersection(["", *gaps]))
 
 
 def _gaps(found: Findings, name: str, labels: set[str]) -> list[str]:

@@ -17,7 +17,8 @@ BOOLEAN_WORDS = BOOLEANS | {
 }
 """What is read in a column that is already known to be boolean."""
 
-_PLAIN_SPACES = str.maketrans("\xa0\u202f\0", "   ")
+_ODD_SPACES = "\xa0\u202f\0"
+_PLAIN_SPACES = str.maketrans(dict.fromkeys(_ODD_SPACES, " "))
 _PLAIN_PUNCTUATION = str.maketrans("’‘“”–—", "''\"\"--")
 _DECIMAL = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")
 
@@ -28,6 +29,22 @@ def tidy(text: str) -> str:
     if text.isascii() and "\0" not in text:
         return text
     return unicodedata.normalize("NFC", text).translate(_PLAIN_SPACES)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """`tidy` for a whole column, which is copied only if some cell may need it."""
+    if not text.str.contains(r"[^ -~]|^ | $").any():
+        return text
+    text = text.str.strip_chars(PADDING).str.normalize("NFC")
+    return text.str.replace_many(list(_ODD_SPACES), [" "])
+
+
+def distinct_up_to(text: pl.Series, most: int) -> pl.Series | None:
+    """A column's distinct cells, unless there are more than `most`, as its start often shows."""
+    if len(text) > 4 * most and text.head(2 * most).n_unique() > most + 1:
+        return None
+    distinct = text.unique().drop_nulls()
+    return distinct if len(distinct) <= most else None
 
 
 def folded(label: str, keep_case: bool = False) -> str:
@@ -90,5 +107,6 @@ def respelt(text: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
 
 
 def parse_booleans(text: pl.Series, words: Mapping[str, bool]) -> pl.Series:
-    lowered = text.str.strip_chars(PADDING).str.to_lowercase()
-    return lowered.replace_strict(words, default=None, return_dtype=pl.Boolean)
+    meanings = {c: words.get(c.strip(PADDING).lower()) for c in text.unique().drop_nulls()}
+    true, false = (text.is_in([c for c in meanings if meanings[c] is b]) for b in (True, False))
+    return true.set(~(true | false).fill_null(False), None)

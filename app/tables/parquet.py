@@ -10,14 +10,14 @@ from app.limits import Limits
 from app.tables.cells import Cells, check_shape, series_of
 from app.tables.header import unique_names
 from app.tables.options import ReadOptions
-from app.tables.source import check_bytes
+from app.tables.source import check_bytes, size_of
 from app.tables.table import DTYPES
 from app.tables.wording import quoted
 
 
 def read_parquet(file: IO[bytes], options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
     try:
-        scan = pl.scan_parquet(file.read())
+        scan = pl.scan_parquet(file.read(size_of(file)))
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), limits)
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):

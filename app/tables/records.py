@@ -15,6 +15,10 @@ from numpy.typing import NDArray
 from app.errors import InvalidInput
 from app.tables.source import rewind
 
+Bits = NDArray[np.uint64]
+"""One flag for each byte of a block, 64 to a word, lowest bit first."""
+
+_BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
 _QUOTE, _NEWLINE = b'"\n'
 _MOST_EXTENSIONS = 200
 _LONGEST_CELL = 2**24
@@ -28,7 +32,7 @@ class Block:
     starts: NDArray[np.intp]
     """Where each record starts, and then the length of `data`."""
     lines: NDArray[np.int64]
-    widths: NDArray[np.int32]
+    widths: NDArray[np.int64]
     blank: NDArray[np.bool_]
     """Records of nothing but delimiters, spaces and empty quotes."""
 
@@ -140,16 +144,38 @@ def _requote(data: bytes, delimiter: bytes) -> bytes:
 def _scan(data: bytes, delimiter: str, first_line: int) -> tuple[Block, int]:
     codes = np.frombuffer(data, np.uint8)
     line_ends = np.flatnonzero(codes == _NEWLINE)
-    separators = codes == ord(delimiter)
+    separators = _bits(codes == ord(delimiter))
     last_lines = np.arange(len(line_ends))
     if b'"' in data:
-        outside = ~np.logical_xor.accumulate(codes == _QUOTE)
-        separators &= outside
-        last_lines = last_lines[outside[line_ends]]
-    starts = np.append(0, line_ends[last_lines] + 1)
+        inside = _odd_so_far(_bits(codes == _QUOTE))
+        separators &= ~inside
+        last_lines = last_lines[inside[line_ends >> 6] & _BIT[line_ends & 63] == 0]
+    ends = line_ends[last_lines]
+    starts = np.append(0, ends + 1)
     lines = first_line + np.append(0, last_lines[:-1] + 1)
-    widths = np.add.reduceat(separators, starts[:-1], dtype=np.int32) + 1
+    widths = np.diff(_count_before(separators, ends), prepend=0) + 1
     return Block(data, starts, lines, widths, _blank(codes, starts, delimiter)), len(line_ends)
+
+
+def _bits(flags: NDArray[np.bool_]) -> Bits:
+    packed = np.packbits(flags, bitorder="little")
+    return np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+
+
+def _odd_so_far(bits: Bits) -> Bits:
+    """Each bit, set if an odd number of `bits` are set up to and including it."""
+    for shift in (1, 2, 4, 8, 16, 32):
+        bits = bits ^ (bits << shift)
+    odd_words = np.bitwise_xor.accumulate(bits >> 63)
+    bits[1:] ^= -odd_words[:-1]
+    return bits
+
+
+def _count_before(bits: Bits, positions: NDArray[np.intp]) -> NDArray[np.int64]:
+    words = positions >> 6
+    through_word = np.cumsum(np.bitwise_count(bits), dtype=np.int64)[words]
+    counts: NDArray[np.int64] = through_word - np.bitwise_count(bits[words] & -_BIT[positions & 63])
+    return counts
 
 
 def _blank(codes: NDArray[np.uint8], starts: NDArray[np.intp], delimiter: str) -> NDArray[np.bool_]:
@@ -158,5 +184,5 @@ def _blank(codes: NDArray[np.uint8], starts: NDArray[np.intp], delimiter: str) -
     first, second = codes[starts[:-1]], codes[np.minimum(starts[:-1] + 1, starts[1:] - 1)]
     blank: NDArray[np.bool_] = ~(content[first] | content[second])
     if blank.any():
-        blank = ~np.logical_or.reduceat(content[codes], starts[:-1])
+        blank = ~np.logical_or.reduceat(content.take(codes), starts[:-1])
     return blank

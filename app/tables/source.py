@@ -118,7 +118,7 @@ def _gunzip(packed: IO[bytes], out: IO[bytes], limits: Limits) -> None:
 
 
 def _detect_encoding(file: IO[bytes]) -> str:
-    data = file.read()
+    data = file.read(size_of(file))  # without a size, a buffered file makes a second copy
     found = chardet.detect(
         data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
