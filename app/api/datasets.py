@@ -20,6 +20,7 @@ from app.tables.fingerprint import content_hash
 from app.tables.options import ReadOptions
 from app.tables.reader import read_table
 from app.tables.table import ColumnType
+from app.tables.wording import named
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -104,7 +105,15 @@ def _store(service: Services, upload: Upload, options: UploadOptions) -> tuple[D
     described = datasets.describe(table, content_hash(table), name)
     with service.database.writing() as session:
         dataset, is_new = datasets.add(session, described, table.frame)
-    return DatasetView.of(dataset).model_copy(update={"notes": table.notes}), is_new
+    notes = list(table.notes)
+    if differing := [
+        c.column.name for c in dataset.columns if c.column != table.columns[c.column.name]
+    ]:
+        notes.append(
+            f"This table is stored already, from a file that writes {named(differing)} in another "
+            "form, which its models will expect. To use this file's, delete the dataset first."
+        )
+    return DatasetView.of(dataset).model_copy(update={"notes": notes}), is_new
 
 
 @router.get("")

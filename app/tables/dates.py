@@ -16,6 +16,7 @@ ISO = "%Y-%m-%d"
 Readings = dict[str | None, pl.Series]
 """A column's values under each of some formats."""
 
+_LONGEST = 100
 _MOST_FORMATS = 50
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -44,6 +45,8 @@ _PATTERNS = {
 
 def formats_of(cell: str) -> list[str]:
     """The strftime formats that a stripped cell has the shape of: one for each order of parts."""
+    if len(cell) > _LONGEST:
+        return []
     cell = re.sub(_ORNAMENTS, r"\1\2", cell)
     for pattern, templates in _PATTERNS.items():
         if match := pattern.fullmatch(cell):

@@ -24,6 +24,7 @@ from app.tables.source import container_of, unpacked
 from app.tables.table import Column, Table
 
 _SMALL = {"max_body_bytes": 2**24, "max_cells": 2**23}
+_SMALL_JSON = 2**20
 _OUT_OF_MEMORY = 3
 
 
@@ -40,7 +41,9 @@ def run_safely(job: Job, source: Path | bytes) -> tuple[Table, pl.DataFrame]:
     small = limits.model_copy(update={k: min(v, getattr(limits, k)) for k, v in _SMALL.items()})
     with suppress(TooLarge), unpacked(source, small) as file:
         if container_of(file) == "text":
-            return run(job.model_copy(update={"limits": small}), file)
+            return run(
+                job.model_copy(update={"limits": small, "max_json_bytes": _SMALL_JSON}), file
+            )
     with tempfile.TemporaryDirectory(prefix="prunery-read-") as name:
         folder = Path(name)
         if isinstance(source, bytes):

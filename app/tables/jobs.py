@@ -6,7 +6,7 @@ from typing import IO
 import polars as pl
 from pydantic import BaseModel
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, TooLarge
 from app.limits import Limits
 from app.tables.cells import Cells, Wanted, check_shape
 from app.tables.convert import convert_cells, match_names
@@ -16,7 +16,7 @@ from app.tables.json_records import is_json, read_json
 from app.tables.margins import drop_spare_columns
 from app.tables.options import ReadOptions
 from app.tables.parquet import read_parquet
-from app.tables.source import container_of, decoded
+from app.tables.source import container_of, decoded, size_of
 from app.tables.table import Column, Table
 from app.tables.workbook import read_workbook
 
@@ -28,6 +28,8 @@ class Job(BaseModel):
     """A model's columns. Without them, all columns are read and their types inferred."""
     levels: Mapping[str, Sequence[str]] = {}
     keep: Sequence[str] = ()
+    max_json_bytes: int | None = None
+    """Parsing JSON keeps the GIL, so a process that has other work takes only a little of it."""
 
 
 def run(job: Job, file: IO[bytes]) -> tuple[Table, pl.DataFrame]:
@@ -35,7 +37,10 @@ def run(job: Job, file: IO[bytes]) -> tuple[Table, pl.DataFrame]:
     notes: list[str] = []
     cells = _read_cells(file, job, notes)
     if not cells.height or not (cells.columns or job.like is not None):
-        raise InvalidInput("The file has no rows of data. Send at least one below the header.")
+        raise InvalidInput(
+            "The file has no rows of data. Send at least one below the header. With curl, use "
+            "--data-binary, since -d joins the lines."
+        )
     if job.like is None:
         drop_spare_columns(cells, job.options, notes)
     check_shape(cells.height, len(cells.columns), job.limits)
@@ -58,6 +63,8 @@ def _read_cells(file: IO[bytes], job: Job, notes: list[str]) -> Cells:
             return read_workbook(file, options, limits, _wanted(job), notes)
     with decoded(file, options.encoding, notes) as text:
         if is_json(text):
+            if job.max_json_bytes and size_of(file) > job.max_json_bytes:
+                raise TooLarge("The JSON needs a process of its own.")
             return read_json(text, options, limits, notes)
         return read_delimited(text, options, limits, _wanted(job), notes)
 

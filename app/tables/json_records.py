@@ -34,6 +34,7 @@ def is_json(text: IO[str]) -> bool:
 def read_json(text: IO[str], options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
     rewind(text)
     content = text.read()
+    check_shape(content.count("}\n{"), 0, limits)  # JSON Lines can be counted before it is parsed
     try:
         columns, absent, height = _columns(_records(content, limits), limits)
     except json.JSONDecodeError as error:

@@ -38,6 +38,15 @@ def test_a_table_is_stored_once_however_it_is_sent(client):
     assert ok(client.get(f"/v1/datasets/{dataset['id']}/rows?offset=9"))["items"] == []
 
 
+def test_a_stored_table_sent_in_another_form_says_which_form_counts(sqlite_service):
+    def notes(text):
+        return " ".join(sqlite_service.client.post("/v1/datasets", content=text).json()["notes"])
+
+    assert "stored already" not in notes("paid,n\n31/01/2024,635\n")
+    assert "stored already" not in notes("paid;n\n31/01/2024;635\n")
+    assert 'writes "paid" in another form' in notes("paid,n\n01/31/2024,635\n")
+
+
 def test_a_body_of_many_buffers_arrives_whole(sqlite_service):
     client = sqlite_service.client
     frame = pl.DataFrame({"x": np.random.default_rng(630).random(700_000)})

@@ -36,6 +36,7 @@ def test_a_table_at_its_limits_is_read():
         (FRAME.write_csv(), {"max_columns": 2}),
         (FRAME.write_csv(), {"max_body_bytes": 10}),
         (FRAME.write_ndjson(), {"max_cells": 8}),
+        (FRAME.write_ndjson() + "{never parsed", {"max_rows": 2}),
         (parquet(FRAME), {"max_rows": 2}),
         (workbook(Data=[FRAME.columns, *FRAME.rows()]), {"max_columns": 2}),
         (workbook(Data=[["a"], *[["x" * 999]] * 2000]), {"max_body_bytes": 50_000}),
@@ -71,6 +72,11 @@ def test_a_large_file_comes_back_whole():
     rows = 2**24 // 20
     frame = pl.select(n=pl.int_range(rows) + 0.5, label=pl.lit("a long enough label"))
     assert read(frame.write_csv()).frame.equals(frame)
+
+
+def test_json_too_long_to_parse_on_the_spot_comes_back_whole():
+    frame = pl.select(n=pl.int_range(100_000) + 0.5)
+    assert read(frame.write_ndjson()).frame.equals(frame)
 
 
 def test_the_widest_table():
