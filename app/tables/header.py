@@ -13,7 +13,7 @@ from app.tables.labels import name_key, tidy
 from app.tables.missing import is_gap
 from app.tables.numbers import UNIT, is_number
 from app.tables.options import ReadOptions
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import JOINED_LINES, counted, listed, quoted
 
 HEAD_ROWS = 60
 """How many rows that are not blank the header is looked for in."""
@@ -59,6 +59,11 @@ def find_header(
         at = 0 if options.header_row else None
     if at is None:
         if options.header_row is None:
+            if len(rows) == 1:
+                raise InvalidInput(
+                    "The file has one row, and no header. If that is so, set `header_row=0`. "
+                    + JOINED_LINES
+                )
             notes.append(
                 "The first row holds values, so the columns are numbered. "
                 f"If it holds their names, set `header_row={rows[0].place}`."

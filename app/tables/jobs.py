@@ -18,6 +18,7 @@ from app.tables.options import ReadOptions
 from app.tables.parquet import read_parquet
 from app.tables.source import container_of, decoded, size_of
 from app.tables.table import Column, Table
+from app.tables.wording import JOINED_LINES
 from app.tables.workbook import read_workbook
 
 
@@ -38,8 +39,7 @@ def run(job: Job, file: IO[bytes]) -> tuple[Table, pl.DataFrame]:
     cells = _read_cells(file, job, notes)
     if not cells.height or not (cells.columns or job.like is not None):
         raise InvalidInput(
-            "The file has no rows of data. Send at least one below the header. With curl, use "
-            "--data-binary, since -d joins the lines."
+            f"The file has no rows of data. Send at least one below the header. {JOINED_LINES}"
         )
     if job.like is None:
         drop_spare_columns(cells, job.options, notes)

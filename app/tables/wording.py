@@ -4,6 +4,8 @@ import difflib
 import json
 from collections.abc import Collection, Iterable
 
+JOINED_LINES = "With curl, use --data-binary, since -d joins the lines."
+
 _SHOWN = 5
 _LONGEST = 60
 

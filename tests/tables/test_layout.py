@@ -231,6 +231,7 @@ def test_repeated_names():
         (b"", "empty"),
         (b" \n\n", "no rows"),
         (b"a,b\n", "no rows"),
+        (PLAIN.replace("\n", ""), "--data-binary"),
         (bytes(range(256)) * 8, "not look like text"),
         (b"%PDF-1.7\n", "PDF"),
         (b"<!DOCTYPE html>\n<p>a,b</p>", "HTML"),
