@@ -11,72 +11,102 @@ import numpy as np
 
 from app.engine.columns import ROW_BITS, Columns, rank_of, row_of
 from app.engine.jit import Flags, Floats, Ints, Longs, step
-from app.engine.node import Limits, Node, Rows, Sample, Sums, fits, moved_gain
+from app.engine.node import (
+    Limits,
+    Node,
+    Rows,
+    Sample,
+    Sums,
+    class_impurity,
+    class_term,
+    fits,
+    moved_gain,
+)
 
 EXHAUSTIVE = 10
 _POWER_ITERATIONS = 8
+_LEVEL_BITS = 26
+_RESPONSE_STEPS = 2.0**36
+"""Responses are rounded to this many steps, so that equal ones stay in the order of their ranks."""
 
 
 class Levels(NamedTuple):
-    """Working arrays by level present in the node. Entry 0 is the column's left-out value."""
+    """Working arrays by level that the node holds, in order of rank."""
 
     word: Longs
     """One word that has the level."""
     rows: Longs
     weight: Floats
     sums: Floats
-    """(levels, slots)"""
-    key: Floats
-    order: Ints
+    """(levels, slots): the residual, or the weight of each class."""
+    response: Floats
+    order: Longs
     chosen: Flags
 
 
 def level_arrays(levels: int, slots: int) -> Levels:
-    return Levels(
-        word=np.empty(levels, np.int64),
-        rows=np.empty(levels, np.int64),
-        weight=np.empty(levels),
-        sums=np.empty((levels, slots)),
-        key=np.empty(levels),
-        order=np.empty(levels, np.int32),
-        chosen=np.empty(levels, np.bool_),
-    )
+    word, rows, order = np.empty((3, levels), np.int64)
+    weight, response = np.empty((2, levels))
+    sums, chosen = np.empty((levels, slots)), np.empty(levels, np.bool_)
+    return Levels(word, rows, weight, sums, response, order, chosen)
 
 
 @step
 def gather_levels(
     words: Longs, omitted_rank: int, node: Node, rows: Rows, sums: Sums, levels: Levels
 ) -> int:
-    """Total the node's rows by level, list the levels in `order` by rank, and count them."""
-    count = i = 0
-    levels.word[0], levels.rows[0] = omitted_rank << ROW_BITS, node.rows - len(words)
-    levels.weight[0] = node.weight
+    """Total the node's rows by level, and count the levels."""
+    runs = _running_totals(words, rows, levels)
+    any_omitted, omitted = len(words) < node.rows, 0
+    start, weight, residual = 0, 0.0, 0.0
     for slot in range(node.slots):
-        levels.sums[0, slot] = sums.total[slot]
-    while i < len(words):
-        count += 1
-        first, weight, level_sums = i, 0.0, levels.sums[count]
+        sums.moved[slot] = 0.0
+    for run in range(1, runs + 1):
+        word, stop, until = levels.word[run], levels.rows[run], levels.weight[run]
+        beyond = any_omitted & (rank_of(word) > omitted_rank)
+        level, omitted = run - 1 + beyond, omitted + (not beyond)
+        levels.word[level], levels.rows[level] = word, stop - start
+        levels.weight[level] = max(until - weight, node.weight * 1e-15)
+        if node.slots == 1:
+            levels.sums[level, 0], residual = levels.response[run] - residual, levels.response[run]
+        else:
+            _weigh_classes(words[start:stop], node, rows, sums, levels.sums[level])
+        start, weight = stop, until
+    if any_omitted:
+        levels.word[omitted], levels.rows[omitted] = omitted_rank << ROW_BITS, node.rows - start
+        levels.weight[omitted] = max(node.weight - weight, node.weight * 1e-15)
         for slot in range(node.slots):
-            level_sums[slot] = 0.0
-        while i < len(words) and rank_of(words[i]) == rank_of(words[first]):
-            at = row_of(words[i])
-            weight += rows.weight[at]
-            level_sums[np.uint32(rows.slot[at])] += rows.amount[at]
-            i += 1
-        levels.word[count], levels.rows[count] = words[first], i - first
-        levels.weight[count] = weight
-        levels.weight[0] -= weight
-        for slot in range(node.slots):
-            levels.sums[0, slot] -= level_sums[slot]
-        levels.order[count - 1] = count
-    if levels.rows[0] == 0:
-        return count
-    place = count
-    while place > 0 and levels.word[levels.order[place - 1]] > levels.word[0]:
-        levels.order[place] = levels.order[place - 1]
-        place -= 1
-    levels.order[place] = 0
-    return count + 1
+            rest = sums.total[slot] - sums.moved[slot]
+            levels.sums[omitted, slot] = -residual if node.slots == 1 else rest
+    return runs + any_omitted
+
+
+@step
+def _running_totals(words: Longs, rows: Rows, levels: Levels) -> int:
+    """From entry 1, the totals up to the end of each run of one rank. Gives the number of runs.
+
+    Each word overwrites its run's entry, which costs less than a branch on where runs end.
+    """
+    runs, rank, weight, residual = 0, -1, 0.0, 0.0
+    for i in range(len(words)):
+        word = words[i]
+        runs, rank = runs + (rank_of(word) != rank), rank_of(word)
+        weight += rows.weight[row_of(word)]
+        residual += rows.residual[row_of(word)]
+        at = np.uint64(runs)
+        levels.word[at], levels.rows[at] = word, i + 1
+        levels.weight[at], levels.response[at] = weight, residual
+    return runs
+
+
+@step
+def _weigh_classes(words: Longs, node: Node, rows: Rows, sums: Sums, out: Floats) -> None:
+    for slot in range(node.slots):
+        out[slot] = 0.0
+    for i in range(len(words)):
+        out[rows.slot[row_of(words[i])]] += rows.weight[row_of(words[i])]
+    for slot in range(node.slots):
+        sums.moved[slot] += out[slot]
 
 
 @step
@@ -84,8 +114,11 @@ def best_division(
     count: int, sample: Sample, limits: Limits, node: Node, sums: Sums, levels: Levels, bar: float
 ) -> float:
     """The best gain above `bar` (else -inf). `levels.chosen` marks one side of that division."""
-    order = levels.order[:count]
-    exhaustive = node.slots > 1 and count <= EXHAUSTIVE
+    if _gain_of_all(count, sample, node, levels) < bar - node.tie / 2:
+        return -np.inf
+    order, exhaustive = levels.order[:count], node.slots > 1 and count <= EXHAUSTIVE
+    for level in range(count):
+        order[level] = level
     if not exhaustive:
         _order_by_response(order, node, sums, levels)
     for slot in range(node.slots):
@@ -110,6 +143,22 @@ def best_division(
 
 
 @step
+def _gain_of_all(count: int, sample: Sample, node: Node, levels: Levels) -> float:
+    """At least the gain of giving each level its own child, which no division in two can beat."""
+    total = 0.0
+    if node.slots == 1:
+        for level in range(count):
+            total += levels.sums[level, 0] ** 2 / levels.weight[level]
+        return node.scale * total
+    for level in range(count):
+        terms = 0.0
+        for slot in range(node.slots):
+            terms += class_term(sample, levels.sums[level, slot])
+        total += class_impurity(sample, levels.weight[level], terms)
+    return node.impurity - total
+
+
+@step
 def _is_moved(place: int, trial: int, exhaustive: bool) -> bool:
     return (trial ^ trial >> 1) >> place & 1 == 1 if exhaustive else place < trial
 
@@ -123,68 +172,63 @@ def _lowest_bit(number: int) -> int:
 
 
 @step
-def _order_by_response(order: Ints, node: Node, sums: Sums, levels: Levels) -> None:
-    axis = sums.moved
+def _order_by_response(order: Longs, node: Node, sums: Sums, levels: Levels) -> None:
     if node.slots > 1:
-        _principal_axis(order, node, sums, levels)
-    else:
-        axis[0] = np.sqrt(node.scale * node.weight / (node.impurity + 1e-300))
-    for level in order:
-        # Rounded, so that levels with equal responses keep their order.
-        levels.key[level] = np.rint(1e9 * _project(level, axis, node, sums, levels))
-    _sort_by_key(order, levels)
+        _project_on_principal_axis(len(order), node, sums, levels)
+    largest = 1e-300
+    for level in range(len(order)):
+        if node.slots == 1:
+            levels.response[level] = levels.sums[level, 0] / levels.weight[level]
+        largest = max(largest, abs(levels.response[level]))
+    for level in range(len(order)):
+        response = np.rint(levels.response[level] / largest * _RESPONSE_STEPS)
+        order[level] = int(response) << _LEVEL_BITS | level
+    _shell_sort(order)
+    for place in range(len(order)):
+        order[place] &= (1 << _LEVEL_BITS) - 1
 
 
 @step
-def _project(level: int, axis: Floats, node: Node, sums: Sums, levels: Levels) -> float:
-    along = 0.0
-    for slot in range(node.slots):
-        along += axis[slot] * _deviation(level, slot, node, sums, levels)
-    return along
-
-
-@step
-def _deviation(level: int, slot: int, node: Node, sums: Sums, levels: Levels) -> float:
-    return float(levels.sums[level, slot] / levels.weight[level] - sums.total[slot] / node.weight)
-
-
-@step
-def _principal_axis(order: Ints, node: Node, sums: Sums, levels: Levels) -> None:
-    """Leave in `sums.moved` the direction in which the levels' class shares vary most."""
+def _project_on_principal_axis(count: int, node: Node, sums: Sums, levels: Levels) -> None:
+    """Each level's response: its class shares, along the direction in which they vary most."""
     axis = sums.moved
     for slot in range(node.slots):
         axis[slot] = 1 / (1 + slot)
-    for _ in range(_POWER_ITERATIONS):
-        for level in order:
-            levels.key[level] = levels.weight[level] * _project(level, axis, node, sums, levels)
-        length = 1e-9 * node.weight
+    for _ in range(1 + _POWER_ITERATIONS):
+        centre, length = _dot(axis, sums.total, node.slots) / node.weight, 1e-9 * node.weight
+        for level in range(count):
+            along = _dot(axis, levels.sums[level], node.slots) / levels.weight[level]
+            levels.response[level] = along - centre
         for slot in range(node.slots):
             axis[slot] = 0.0
-            for level in order:
-                axis[slot] += levels.key[level] * _deviation(level, slot, node, sums, levels)
+        for level in range(count):
+            for slot in range(node.slots):
+                axis[slot] += levels.response[level] * levels.sums[level, slot]
+        for slot in range(node.slots):
             length = max(length, abs(axis[slot]))
         for slot in range(node.slots):
             axis[slot] /= length
 
 
 @step
-def _sort_by_key(order: Ints, levels: Levels) -> None:
-    """Shell sort, by key and then by rank."""
-    gap = len(order)
-    while gap > 1:
-        gap = gap * 2 // 5 | 1 if gap > 12 else 1
-        for i in range(gap, len(order)):
-            level = order[i]
-            while i >= gap and _precedes(level, order[i - gap], levels):
-                order[i] = order[i - gap]
-                i -= gap
-            order[i] = level
+def _dot(a: Floats, b: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += a[i] * b[i]
+    return total
 
 
 @step
-def _precedes(a: int, b: int, levels: Levels) -> bool:
-    tied = levels.key[a] == levels.key[b]
-    return bool(levels.word[a] < levels.word[b] if tied else levels.key[a] < levels.key[b])
+def _shell_sort(keys: Longs) -> None:
+    gap = len(keys)
+    while gap > 1:
+        gap = gap * 2 // 5 | 1 if gap > 12 else 1
+        for i in range(gap, len(keys)):
+            key = keys[i]
+            while i >= gap and key < keys[np.uint64(i - gap)]:
+                keys[np.uint64(i)] = keys[np.uint64(i - gap)]
+                i -= gap
+            keys[np.uint64(i)] = key
 
 
 @step
@@ -201,20 +245,18 @@ def list_smaller_side(
 
     That side goes left, so any level that the node never saw follows the larger child.
     """
-    order, chosen_rows = levels.order[:count], 0
-    for level in order:
+    chosen_rows = 0
+    for level in range(count):
         chosen_rows += levels.chosen[level] * levels.rows[level]
-        levels.key[level] = 0.0
-    _sort_by_key(order, levels)
-    even = 2 * chosen_rows == node.rows
-    side = levels.chosen[order[0]] if even else 2 * chosen_rows < node.rows
+    side = levels.chosen[0] if 2 * chosen_rows == node.rows else 2 * chosen_rows < node.rows
 
     written, missing_left = 0, False
-    for level in order:
+    for level in range(count):
         if levels.chosen[level] != side:
             continue
-        row = rows.id[row_of(levels.word[level])]
-        code = columns.values[column, row] if level else columns.omitted[column]
+        word, code = levels.word[level], columns.omitted[column]
+        if rank_of(word) != columns.omitted_rank[column]:
+            code = columns.values[column, rows.id[row_of(word)]]
         if np.isnan(code):
             missing_left = True
         else:

@@ -13,6 +13,8 @@ from platformdirs import user_cache_path
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
+Indexes = NDArray[np.uint32]
+"""Unsigned, so that kernels need not check whether they count from the end."""
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
@@ -43,3 +45,9 @@ def step(function: _Function) -> _Function:
     """Compile a function that only kernels call, and inline it into them."""
     compiled = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(_Function, compiled)
+
+
+@step
+def unsigned(index: int) -> int:
+    """An index below 2³², in a form that plainly does not count from the end of an array."""
+    return index & 0xFFFF_FFFF

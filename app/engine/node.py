@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.jit import Floats, Ints, step
+from app.engine.jit import Floats, Indexes, step
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON = range(4)
 
 TIE = 1e-11
 """Gains this close, relative to the node, are equal: only rounding tells them apart."""
+
+NO_SLOT = 2**32 - 1
 
 
 class Sample(NamedTuple):
@@ -38,11 +40,13 @@ class Limits(NamedTuple):
 class Rows(NamedTuple):
     """Working arrays by position. A node's rows are adjacent, so that scans stay in cache."""
 
-    id: Ints
+    id: Indexes
     weight: Floats
-    slot: Ints
-    amount: Floats
-    """A row adds `amount` to sum number `slot`: its weight to its class's, or its residual to 0."""
+    slot: Indexes
+    """In a node of three or more classes: which of them the row is in."""
+    residual: Floats
+    """In any other node: its weight times its target's distance from the mean."""
+    unit_weights: bool
 
 
 class Sums(NamedTuple):
@@ -51,7 +55,8 @@ class Sums(NamedTuple):
     total: Floats
     moved: Floats
     """The sums over the rows that are being cut off."""
-    slot_of_class: Ints
+    slot_of_class: Indexes
+    class_of_slot: Indexes
 
 
 class Node(NamedTuple):
@@ -63,6 +68,8 @@ class Node(NamedTuple):
     scale: float
     """With one slot: turns a fall in squared error into the gain, or into a bound above it."""
     tie: float
+    reach: float
+    """With one slot: no row's residual is further than this from 0."""
 
 
 @step
@@ -75,68 +82,72 @@ def xlogx(sample: Sample, x: float) -> float:
 @step
 def summarise(sample: Sample, rows: Rows, sums: Sums, start: int, stop: int) -> Node:
     """Describe the node at positions `start:stop`, and fill in its working arrays."""
-    weight = 0.0
-    for at in range(start, stop):
-        rows.weight[at] = sample.weight[rows.id[at]]
-        rows.amount[at] = sample.target[rows.id[at]]
-        weight += rows.weight[at]
+    at = slice(start, stop)
+    own = Rows(rows.id[at], rows.weight[at], rows.slot[at], rows.residual[at], rows.unit_weights)
+    # Targets count from the first row's, since sums of squares cancel far from zero.
+    origin, weight, offset = sample.target[own.id[0]], 0.0, 0.0
+    for i in range(len(own.id)):
+        row_weight, change = sample.weight[own.id[i]], sample.target[own.id[i]] - origin
+        own.weight[i], own.residual[i] = row_weight, change
+        weight += row_weight
+        offset += row_weight * change
     if sample.criterion >= SQUARED_ERROR:
-        return _summarise_numbers(sample, rows, sums, start, stop, weight)
-    return _summarise_classes(sample, rows, sums, start, stop, weight)
+        return _of_numbers(sample, own, weight, origin, offset / weight)
+    if len(sums.slot_of_class) == 2:
+        return _of_two_classes(sample, own, weight, abs(offset))
+    return _of_classes(sample, own, sums, weight, origin)
 
 
 @step
-def _summarise_numbers(
-    sample: Sample, rows: Rows, sums: Sums, start: int, stop: int, weight: float
-) -> Node:
-    origin, offset = rows.amount[start], 0.0
-    for at in range(start, stop):
-        offset += rows.weight[at] * (rows.amount[at] - origin)
-    offset /= weight
-    mean, impurity = origin + offset, 0.0
-    for at in range(start, stop):
-        y, residual = rows.amount[at], rows.amount[at] - origin - offset
-        rows.slot[at], rows.amount[at] = 0, rows.weight[at] * residual
+def _of_numbers(sample: Sample, rows: Rows, weight: float, origin: float, offset: float) -> Node:
+    mean, impurity, reach = origin + offset, 0.0, 0.0
+    for i in range(len(rows.id)):
+        y, residual = origin + rows.residual[i], rows.residual[i] - offset
+        rows.residual[i] = rows.weight[i] * residual
+        reach = max(reach, abs(rows.residual[i]))
         if sample.criterion == SQUARED_ERROR:
-            impurity += rows.amount[at] * residual
+            impurity += rows.residual[i] * residual
         elif y > 0:
-            impurity += rows.weight[at] * (y * np.log(y / mean) - residual)
+            impurity += rows.weight[i] * (y * np.log(y / mean) - residual)
         else:
-            impurity += rows.weight[at] * mean
-    sums.total[0] = 0.0
+            impurity += rows.weight[i] * mean
     scale = 1.0 if sample.criterion == SQUARED_ERROR else 1 / mean
-    return Node(stop - start, weight, max(impurity, 0.0), mean, 1, scale, TIE * abs(impurity))
+    impurity = max(impurity, 0.0)
+    return Node(len(rows.id), weight, impurity, mean, 1, scale, TIE * impurity, reach)
 
 
 @step
-def _summarise_classes(
-    sample: Sample, rows: Rows, sums: Sums, start: int, stop: int, weight: float
-) -> Node:
-    slots = 0
-    for label in range(len(sums.slot_of_class)):
-        sums.slot_of_class[label] = -1
-    for at in range(start, stop):
-        label = int(rows.amount[at])
-        if sums.slot_of_class[label] < 0:
-            sums.slot_of_class[label], sums.total[slots] = slots, 0.0
-            slots += 1
-        rows.slot[at], rows.amount[at] = sums.slot_of_class[label], rows.weight[at]
-        sums.total[rows.slot[at]] += rows.weight[at]
-
-    terms = 0.0
-    for slot in range(slots):
-        terms += class_term(sample, sums.total[slot])
-    impurity = class_impurity(sample, weight, terms) if slots > 1 else 0.0
-    if slots != 2:
-        return Node(stop - start, weight, impurity, 0.0, slots, 0.0, TIE * weight)
-
-    share = sums.total[1] / weight
-    for at in range(start, stop):
-        rows.slot[at], rows.amount[at] = 0, rows.weight[at] * (rows.slot[at] - share)
-    sums.total[0] = 0.0
+def _of_two_classes(sample: Sample, rows: Rows, weight: float, others: float) -> Node:
+    """`others` is the weight of the class that the first row is not in."""
+    share, reach = others / weight, 0.0
+    for i in range(len(rows.id)):
+        rows.residual[i] = rows.weight[i] * ((rows.residual[i] != 0) - share)
+        reach = max(reach, abs(rows.residual[i]))
+    terms = class_term(sample, others) + class_term(sample, weight - others)
+    impurity = class_impurity(sample, weight, terms) if others else 0.0
     # The chi-squared statistic is never below the information gain in nats.
     scale = 2.0 if sample.criterion == GINI else 1 / (share * (1 - share) * np.log(2))
-    return Node(stop - start, weight, impurity, share, 1, scale, TIE * weight)
+    return Node(len(rows.id), weight, impurity, share, 1, scale, TIE * weight, reach)
+
+
+@step
+def _of_classes(sample: Sample, rows: Rows, sums: Sums, weight: float, origin: float) -> Node:
+    slots, terms = 0, 0.0
+    for i in range(len(rows.id)):
+        label = np.uint32(rows.residual[i] + origin)
+        if sums.slot_of_class[label] == NO_SLOT:
+            sums.slot_of_class[label], sums.total[slots] = slots, 0.0
+            sums.class_of_slot[slots] = label
+            slots += 1
+        rows.slot[i] = sums.slot_of_class[label]
+        sums.total[rows.slot[i]] += rows.weight[i]
+    for slot in range(slots):
+        sums.slot_of_class[sums.class_of_slot[slot]] = NO_SLOT
+        terms += class_term(sample, sums.total[slot])
+    if slots <= 2:
+        return _of_two_classes(sample, rows, weight, sums.total[1] if slots == 2 else 0.0)
+    impurity = class_impurity(sample, weight, terms)
+    return Node(len(rows.id), weight, impurity, 0.0, slots, 0.0, TIE * weight, 0.0)
 
 
 @step

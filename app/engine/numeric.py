@@ -10,7 +10,7 @@ Of equal gains, missing on the right beats missing on the left, and then the low
 import numpy as np
 
 from app.engine.columns import TIME, Columns, count_below, rank_of, row_of
-from app.engine.jit import Longs, step
+from app.engine.jit import Longs, step, unsigned
 from app.engine.node import (
     GINI,
     Limits,
@@ -21,10 +21,13 @@ from app.engine.node import (
     class_impurity,
     class_term,
     fits,
+    moved_gain,
     residual_gain,
     xlogx,
 )
 
+_STRIDE = 8
+_ROWS_TO_STRIDE = 200
 _TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6, 1e3, 1.0)
 """A day, an hour, a minute, a second, a millisecond and a microsecond."""
 
@@ -59,6 +62,8 @@ def best_threshold(
         margin = -node.tie if side else node.tie
         if node.slots == 1:
             gain, last = _sweep_residuals(run, sample, limits, node, rows, bar, margin)
+        elif len(run) > columns.distinct[column] * node.slots:
+            gain, last = _sweep_values(run, sample, limits, node, rows, sums, bar, margin)
         else:
             gain, last = _sweep_classes(run, sample, limits, node, rows, sums, bar, margin)
         if last >= 0:
@@ -84,18 +89,47 @@ def _sweep_residuals(
     weight = residual = 0.0
     per_gain = 1 / (node.scale * node.weight)
     hurdle = bar * per_gain
-    for i in range(min(len(run), node.rows - limits.min_leaf)):
-        weight += rows.weight[row_of(run[i])]
-        residual += rows.amount[row_of(run[i])]
-        # Almost every cut fails this first test, which needs no division and no logarithm.
-        if residual * residual <= hurdle * weight * (node.weight - weight):
-            continue
-        if _ends_value(run, i) and fits(limits, node, i + 1, weight):
-            gain = residual_gain(sample, node, weight, residual)
-            if gain > bar:
-                best, last, bar = gain, i, gain + margin
-                hurdle = bar * per_gain
+    start, stop = 0, min(len(run), node.rows - limits.min_leaf)
+    while start < stop:
+        end = stop
+        if node.rows >= _ROWS_TO_STRIDE:
+            start, weight, residual = _stride(run, start, weight, residual, hurdle, node, rows)
+            end = min(start + _STRIDE, stop)
+        for i in range(start, end):
+            weight += rows.weight[row_of(run[unsigned(i)])]
+            residual += rows.residual[row_of(run[unsigned(i)])]
+            # Almost every cut fails this first test, which needs no division and no logarithm.
+            if residual * residual <= hurdle * weight * (node.weight - weight):
+                continue
+            if _ends_value(run, i) and fits(limits, node, i + 1, weight):
+                gain = residual_gain(sample, node, weight, residual)
+                if gain > bar:
+                    best, last, bar = gain, i, gain + margin
+                    hurdle = bar * per_gain
+        start = end
     return best, last
+
+
+@step
+def _stride(
+    run: Longs, start: int, weight: float, residual: float, hurdle: float, node: Node, rows: Rows
+) -> tuple[int, float, float]:
+    """Move words several at a time, for as long as no cut among them could pass the first test."""
+    while start + _STRIDE <= len(run):
+        heavier, change = weight, 0.0
+        for i in range(_STRIDE):
+            change += rows.residual[row_of(run[np.uint64(start + i)])]
+        if rows.unit_weights:
+            heavier += _STRIDE
+        else:
+            for i in range(_STRIDE):
+                heavier += rows.weight[row_of(run[np.uint64(start + i)])]
+        furthest = abs(residual + change / 2) + node.reach * (_STRIDE / 2)
+        spread = min(weight * (node.weight - weight), heavier * (node.weight - heavier))
+        if furthest * furthest > hurdle * spread:
+            break
+        start, weight, residual = start + _STRIDE, heavier, residual + change
+    return start, weight, residual
 
 
 @step
@@ -112,11 +146,11 @@ def _sweep_classes(
     """As `_sweep_residuals`, keeping each side's sum of class terms up to date."""
     best, last = bar, -1
     weight = here = there = 0.0
-    for slot in range(node.slots):
-        sums.moved[slot] = 0.0
-        there += class_term(sample, sums.total[slot])
+    for each in range(node.slots):
+        sums.moved[each] = 0.0
+        there += class_term(sample, sums.total[each])
     for i in range(min(len(run), node.rows - limits.min_leaf)):
-        slot, amount = np.uint32(rows.slot[row_of(run[i])]), rows.weight[row_of(run[i])]
+        slot, amount = rows.slot[row_of(run[i])], rows.weight[row_of(run[i])]
         moved, left = sums.moved[slot], sums.total[slot] - sums.moved[slot]
         sums.moved[slot] = moved + amount
         weight += amount
@@ -133,6 +167,31 @@ def _sweep_classes(
         gain = node.impurity - sides
         if gain > bar and _ends_value(run, i) and fits(limits, node, i + 1, weight):
             best, last, bar = gain, i, gain + margin
+    return best, last
+
+
+@step
+def _sweep_values(
+    run: Longs,
+    sample: Sample,
+    limits: Limits,
+    node: Node,
+    rows: Rows,
+    sums: Sums,
+    bar: float,
+    margin: float,
+) -> tuple[float, int]:
+    """As `_sweep_classes`, for so few values that it pays to total the terms afresh at each."""
+    best, last, weight = bar, -1, 0.0
+    for slot in range(node.slots):
+        sums.moved[slot] = 0.0
+    for i in range(len(run)):
+        sums.moved[rows.slot[row_of(run[i])]] += rows.weight[row_of(run[i])]
+        weight += rows.weight[row_of(run[i])]
+        if _ends_value(run, i) and fits(limits, node, i + 1, weight):
+            gain = moved_gain(sample, node, sums, weight)
+            if gain > bar:
+                best, last, bar = gain, i, gain + margin
     return best, last
 
 

@@ -12,7 +12,7 @@ SAME_ALPHA = 1 + 1e-9
 
 
 class Schedule(NamedTuple):
-    """Nested subtrees, largest first. A node is a leaf in steps `leaf_from <= step < leaf_until`."""
+    """Nested subtrees, largest first. A node is a leaf while `leaf_from <= step < leaf_until`."""
 
     leaf_from: Ints
     leaf_until: Ints

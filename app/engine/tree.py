@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.jit import Flags, Floats, Ints, Longs, kernel, step
+from app.engine.jit import Flags, Floats, Indexes, Ints, Longs, kernel, step, unsigned
 
 LEAF = -1
+LOW_LEVELS = 63
+_BATCH = 128
 
 
 class Tree(NamedTuple):
@@ -19,6 +21,8 @@ class Tree(NamedTuple):
     threshold: Floats
     """Values up to it go left. NaN marks a categorical split."""
     missing_left: Flags
+    low_levels: Longs
+    """A bit for each of the node's `levels` that is below LOW_LEVELS."""
     levels_start: Ints
     levels_stop: Ints
     levels: Ints
@@ -27,33 +31,55 @@ class Tree(NamedTuple):
 
 def route(tree: Tree, values: Floats, rows: Ints) -> Ints:
     """The leaf of each of `rows`. `values` is (columns, all rows), with NaN for missing."""
-    leaves = np.empty(len(rows), np.int32)
-    _route(tree, values, rows, leaves)
+    leaves = np.zeros(len(rows), np.int32)
+    _route(tree, values, rows, leaves, np.empty(_BATCH, np.uint32))
     return leaves
 
 
 @kernel
-def _route(tree: Tree, values: Floats, rows: Ints, leaves: Ints) -> None:
-    for i, row in enumerate(rows):
-        node = 0
-        while tree.feature[node] != LEAF:
-            value = values[tree.feature[node], row]
-            node = tree.left[node] + (not goes_left(tree, node, value))
-        leaves[i] = node
+def _route(tree: Tree, values: Floats, rows: Ints, nodes: Ints, moving: Indexes) -> None:
+    """Rows go down a batch at a time, level by level, so that none waits on another's loads."""
+    for first in range(0, len(rows), len(moving)):
+        count = min(len(moving), len(rows) - first) * (tree.feature[0] != LEAF)
+        for i in range(count):
+            moving[i] = first + i
+        while count:
+            still = 0
+            for at in moving[:count]:
+                node = unsigned(nodes[at])
+                value = values[unsigned(tree.feature[node]), unsigned(rows[at])]
+                nodes[at] = node = unsigned(tree.left[node] + (not goes_left(tree, node, value)))
+                moving[unsigned(still)] = at
+                still += tree.feature[node] != LEAF
+            count = still
 
 
 @step
 def goes_left(tree: Tree, node: int, value: float) -> bool:
-    if np.isnan(value):
-        return bool(tree.missing_left[node])
-    if not np.isnan(tree.threshold[node]):
-        return bool(value <= tree.threshold[node])
-    first, count = tree.levels_start[node], tree.levels_stop[node] - tree.levels_start[node]
+    """Written without branches, but for the rare search among many levels."""
+    threshold = tree.threshold[node]
+    if np.isnan(threshold) & (value >= LOW_LEVELS):
+        return _is_listed(tree.levels[tree.levels_start[node] : tree.levels_stop[node]], value)
+    bit = int(value if (value >= 0) & (value < LOW_LEVELS) else LOW_LEVELS)
+    listed = tree.low_levels[node] >> bit & 1 == 1
+    return bool((value <= threshold) | listed | (np.isnan(value) & tree.missing_left[node]))
+
+
+@step
+def _is_listed(levels: Ints, code: float) -> bool:
+    first, count = 0, len(levels)
     while count > 1:
         half = count // 2
-        first += half * (tree.levels[first + half] <= value)
+        first += half * (levels[first + half] <= code)
         count -= half
-    return bool(count > 0 and tree.levels[first] == value)
+    return bool(count > 0 and levels[first] == code)
+
+
+@step
+def mark_low_levels(tree: Tree, node: int) -> None:
+    tree.low_levels[node] = 0
+    for code in tree.levels[tree.levels_start[node] : tree.levels_stop[node]]:
+        tree.low_levels[node] |= (code < LOW_LEVELS) << (code & 63)
 
 
 def cut(tree: Tree, splits: Flags) -> tuple[Tree, Longs]:
@@ -66,6 +92,7 @@ def cut(tree: Tree, splits: Flags) -> tuple[Tree, Longs]:
         left=np.where(splits, np.searchsorted(kept, tree.left[kept]), LEAF).astype(np.int32),
         threshold=tree.threshold[kept],
         missing_left=tree.missing_left[kept],
+        low_levels=tree.low_levels[kept],
         levels_start=tree.levels_start[kept],
         levels_stop=tree.levels_stop[kept],
         levels=tree.levels[: tree.levels_stop[kept].max()],

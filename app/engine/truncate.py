@@ -53,7 +53,7 @@ def _apply_limits(left: Ints, growth: Growth, stops: Stops, splits: Flags) -> in
 def _admit_best_first(
     left: Ints, growth: Growth, splits: Flags, max_leaves: int, heaps: Heaps, admitted: Flags
 ) -> None:
-    waiting = np.int64(0)
+    waiting = 0
     for _ in range(max_leaves - 1):
         node = waiting
         admitted[node], waiting = True, without_top(heaps, node)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.engine.jit import Floats, Ints
-from app.engine.tree import LEAF, Tree, route
+from app.engine.tree import LEAF, LOW_LEVELS, Tree, route
 from app.model.encoding import encode
 from app.model.frozen import FrozenModel
 
@@ -38,11 +38,13 @@ def _as_arrays(model: FrozenModel) -> Tree:
     stops = np.cumsum(sizes, dtype=np.int32)
     threshold = np.array([np.inf if t is None else t for t in nodes.threshold])
     threshold[[levels is not None for levels in nodes.levels]] = np.nan
+    low = [sum(1 << code for code in each or () if code < LOW_LEVELS) for each in nodes.levels]
     return Tree(
         feature=np.array([column[i] for i in nodes.feature], np.int32),
         left=np.array([LEAF if left is None else left for left in nodes.left], np.int32),
         threshold=threshold,
         missing_left=np.array(nodes.missing_left),
+        low_levels=np.array(low, np.int64),
         levels_start=stops - sizes,
         levels_stop=stops,
         levels=np.fromiter(chain.from_iterable(filter(None, nodes.levels)), np.int32),

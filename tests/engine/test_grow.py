@@ -5,7 +5,7 @@ import pytest
 
 from app.engine.node import ENTROPY, GINI, POISSON, SQUARED_ERROR
 from app.engine.tree import route
-from tests.growing import Grown, messy_values
+from tests.growing import Grown, messy_values, partition
 
 
 def impurity(y, w, criterion):
@@ -64,6 +64,28 @@ def test_every_split_is_the_brute_force_best(seed, criterion, classes):
             assert grown.growth.gain[node] == pytest.approx(best, abs=1e-9)
         else:
             assert len(set(grown.y[rows])) == 1 or best == -np.inf
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("criterion", [GINI, ENTROPY, SQUARED_ERROR, POISSON])
+def test_large_nodes_skip_no_better_cut(criterion, weighted):
+    rng = np.random.default_rng(criterion)
+    x = messy_values(rng, 700)[0][:, :4]
+    signal = x[:, 0] * x[:, 1] + 3 * rng.normal(size=700)
+    y = signal > 0 if criterion < SQUARED_ERROR else np.exp(signal / 4)
+    grown = Grown(x, y, criterion, rng.uniform(0.1, 5, 700) if weighted else None, max_depth=3)
+    reach = grown.rows_by_node()
+    for node in np.flatnonzero(grown.splits):
+        best = best_gain(grown, reach[node], criterion, (), 1)
+        assert grown.growth.gain[node] == pytest.approx(best, abs=1e-9)
+
+
+def test_rows_are_routed_by_levels_of_any_number():
+    levels = np.arange(900) % 300
+    y = np.random.default_rng(0).integers(0, 2, 300)[levels]
+    grown = Grown(levels, y, categorical=(0,))
+    leaves = route(grown.tree, grown.values, grown.rows)
+    assert partition(leaves) == partition(y)
 
 
 def test_a_poisson_leaf_never_predicts_zero():
