@@ -119,7 +119,9 @@ def mlserver() -> Iterator[str]:
     """MLServer at its quickest for a small model: no worker pool and no request log."""
     home = user_cache_path("prunery") / "mlserver"
     if not (home / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "venv", "--clear", "--upgrade-deps", home], check=True
+        )
         subprocess.run([home / "bin/pip", "install", "--quiet", *MLSERVER], check=True)
         (home / "installed").touch()
     ports = {f"{name}_port": free_port() for name in ("http", "grpc", "metrics")}

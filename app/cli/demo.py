@@ -29,6 +29,8 @@ def _show(client: "httpx.Client") -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
+    from app.cli.summary import verdict
+
     def call(method: str, path: str, **request: Any) -> "httpx.Response":
         click.secho(f"\n{method} {path}", bold=True)
         return client.request(method, path, **request)
@@ -50,7 +52,7 @@ def _show(client: "httpx.Client") -> None:
             break
     if run["status"] != "succeeded":
         raise PruneryError(f"The run failed. {run['error']}")
-    click.echo(_summary(run["result"]))
+    click.echo(verdict(run))
 
     model = f"/v1/models/{run['model_id']}"
     click.echo(indent(call("GET", f"{model}/export?format=rules").text.rstrip(), "  "))
@@ -59,15 +61,3 @@ def _show(client: "httpx.Client") -> None:
     answers = zip(reply["predictions"], reply["probabilities"], new["diagnosis"], strict=True)
     for label, probabilities, truth in answers:
         click.echo(f"  {label}, with probability {max(probabilities):.2f} (truly {truth})")
-
-
-def _summary(result: dict[str, Any]) -> str:
-    tree, nested, test = result["selected"], result["nested_cv"], result["test"]
-    low, high = test["interval"]
-    return (
-        f"  Tree       {tree['leaves']} leaves, depth {tree['depth']}\n"
-        f"  Baseline   {result['scoring']} {result['baseline_score']:.3f}\n"
-        f"  Nested CV  {result['scoring']} {nested['score']:.3f} ± {nested['se']:.3f}\n"
-        f"  Test       {result['scoring']} {test['score']:.3f} ({low:.3f} to {high:.3f}),"
-        " evaluated once"
-    )

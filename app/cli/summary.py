@@ -18,7 +18,6 @@ _RULES_SHOWN = 20
 def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: str | None) -> str:
     """The rules come first, so that the verdict is what stays on the screen."""
     result = RunResult.model_validate(run["result"])
-    metric = METRICS[result.scoring]
     left_out = [f"Left out {show(name)}: {why}." for name, why in result.left_out.items()]
     notes = [*dataset["notes"], *result.notes, *left_out]
     findings = [f"{wording.FINDINGS[f.code]}. {f.message}" for f in result.diagnosis]
@@ -30,13 +29,7 @@ def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: st
     sections = {
         "Notes": _bullets(notes),
         "Rules": textwrap.indent(_first_rules(rules), "  "),
-        "Result": "\n".join(
-            [
-                _wrapped(wording.headline(result, show(run["spec"]["target"]))),
-                _wrapped(f"Scores are {metric.label} ({metric.direction}).") + "\n",
-                *(f"  {f.title:<10} {f.value:<11} {f.detail}" for f in wording.figures(result)),
-            ]
-        ),
+        "Result": verdict(run),
         "Diagnosis": _bullets(findings),
         "Saved": "\n".join(f"  {name:<10} {place}" for name, place in places.items() if place),
     }
@@ -45,6 +38,18 @@ def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: st
         for title, body in sections.items()
         if body
     )
+
+
+def verdict(run: dict[str, Any]) -> str:
+    """The headline and the figures behind it."""
+    result = RunResult.model_validate(run["result"])
+    metric = METRICS[result.scoring]
+    lines = [
+        _wrapped(wording.headline(result, show(run["spec"]["target"]))),
+        _wrapped(f"Scores are {metric.label} ({metric.direction}).") + "\n",
+        *(f"  {f.title:<10} {f.value:<11} {f.detail}" for f in wording.figures(result)),
+    ]
+    return "\n".join(lines)
 
 
 def _first_rules(rules: str) -> str:

@@ -1,8 +1,12 @@
 """The short words and the colours that the drawings share."""
 
 import colorsys
+from functools import cache
 from math import inf
 
+import numpy as np
+
+from app.engine.jit import Floats
 from app.model.frozen import FrozenModel
 from app.model.rules import Rules, prediction, show
 
@@ -78,27 +82,24 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
+@cache
 def class_colour(index: int) -> str:
     """The colour of the class at a position in the model's classes."""
-    return _hex(_class_colour(index))
+    return _hex(np.array(_class_colour(index)))[0]
 
 
 def node_colours(model: FrozenModel, strength: float = 1.0) -> list[str]:
     """Each node's colour: its label's, paler the less sure it is; or blue to red by value."""
-    values = model.nodes.value
-    if model.nodes.label is not None:
-        chance = 1 / len(values[0])
-        colours = [
-            _mix(_MIDDLE, _class_colour(label), max(0.35, (shares[label] - chance) / (1 - chance)))
-            for shares, label in zip(values, model.nodes.label, strict=True)
-        ]
+    values = np.array(model.nodes.value)
+    if (labels := model.nodes.label) is not None:
+        chance = 1 / values.shape[1]
+        ends = np.array([_class_colour(index) for index in range(values.shape[1])])[labels]
+        shares = ((values[range(len(labels)), labels] - chance) / (1 - chance)).clip(0.35)[:, None]
     else:
-        mean, ends = values[0][0], {False: (_LOW, min(values)[0]), True: (_HIGH, max(values)[0])}
-        colours = []
-        for (value,) in values:
-            colour, end = ends[value > mean]
-            colours.append(_mix(_MIDDLE, colour, ((value - mean) / (end - mean or 1)) ** 0.5))
-    return [_hex(_mix(_WHITE, colour, strength)) for colour in colours]
+        gaps = values - values[0]
+        ends, reach = np.where(gaps > 0, _HIGH, _LOW), np.where(gaps > 0, gaps.max(), gaps.min())
+        shares = np.sqrt(gaps / np.where(reach, reach, 1))
+    return _hex(_mix(_WHITE, _mix(_MIDDLE, ends, shares), strength))
 
 
 def _class_colour(index: int) -> Colour:
@@ -108,10 +109,11 @@ def _class_colour(index: int) -> Colour:
     return red / 255, green / 255, blue / 255
 
 
-def _mix(start: Colour, end: Colour, share: float) -> Colour:
-    red, green, blue = (a + (b - a) * share for a, b in zip(start, end, strict=True))
-    return red, green, blue
+def _mix(start: Colour, ends: Floats, shares: Floats | float) -> Floats:
+    return np.add(start, np.subtract(ends, start) * shares)
 
 
-def _hex(colour: Colour) -> str:
-    return "#" + bytes(round(255 * channel) for channel in colour).hex()
+def _hex(colours: Floats) -> list[str]:
+    return [
+        f"#{digits}" for digits in np.rint(255 * colours).astype("u1").tobytes().hex(" ", 3).split()
+    ]

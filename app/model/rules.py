@@ -10,6 +10,7 @@ from app.model.frozen import Feature, FrozenModel
 from app.spec import Label
 
 EPOCH = datetime(1970, 1, 1)
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True)
@@ -167,7 +168,7 @@ class Rules:
 
 def literal(value: Label) -> str:
     """A value as JSON writes it, but with whole numbers bare."""
-    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
+    return _as_json(value).removesuffix(".0")
 
 
 def show(value: Label) -> str:

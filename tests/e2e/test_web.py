@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.tables import generated
 from tests.browser import chromium, overflows, watched_page
 from tests.calls import churn, ok, tune, upload
 from tests.servers import program
@@ -229,6 +230,13 @@ def test_a_saved_report_of_a_large_tree_works_offline(browser, sqlite_service, t
             page.get_by_role("slider").press("ArrowRight")
         assert sizes == sorted(sizes, reverse=True)
         assert (sizes[0], sizes[-1]) == (500, 1)
+
+
+def test_the_report_of_a_huge_tree_stays_small(sqlite_service):
+    client, table = sqlite_service.client, generated(25_000, 8, "continuous", 26, seed=806).frame
+    run = tune(client, upload(client, table), "y", grid={"ccp_alpha": [0]}, cv={"nested": False})
+    assert run["result"]["selected"]["leaves"] > 10_000
+    assert len(client.get(f"/v1/runs/{run['id']}/report").raise_for_status().content) < 5e6
 
 
 def test_the_api_reference_needs_no_cdn(browser, sqlite_service):

@@ -7,7 +7,8 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from psycopg import sql
 from app.exports.sql import sql_expression
 from app.model.frozen import FrozenModel
 from app.model.predictor import Predictor
+from app.model.rules import EPOCH
 from tests import trees
 from tests.serving import predict, store
 
@@ -65,6 +67,20 @@ def test_json(case):
     leaves = Predictor(model).leaves(trees.typed_frame(model, case.rows))
     assert model == case.model
     assert leaves.tolist() == [each["leaf"] for each in case.reply["explanations"]]
+
+
+def test_the_manuals_reader_of_the_json(case):
+    manual = (Path(__file__).parents[2] / "docs/model-format.md").read_text("utf-8")
+    reader, model = {}, json.loads(case.export("json"))
+    exec(re.search(r"```python\n(.*)with open", manual, re.DOTALL)[1], reader)
+    rows = [
+        {
+            k: (v - EPOCH) // timedelta(microseconds=1) if isinstance(v, datetime) else v
+            for k, v in row.items()
+        }
+        for row in case.rows
+    ]
+    assert [reader["predict"](model, row) for row in rows] == case.reply["predictions"]
 
 
 def test_python(case, tmp_path):
