@@ -99,9 +99,7 @@ def summary(figures: np.ndarray) -> str:
     for side, name in enumerate(SIDES):
         error, loss = figures[:, side, 0].mean(), np.nanmean(figures[:, side, 2])
         size = np.exp(np.log(figures[:, side, 1] / figures[:, 1, 1]).mean())
-        lines.append(
-            f"{name}: mean error {error:.4f}, {size:.2f}× scikit-learn's leaves, log loss {loss:.3f}"
-        )
+        lines.append(f"{name}: error {error:.4f}, relative leaves {size:.2f}, log loss {loss:.3f}")
     return "\n".join(lines)
 
 
@@ -113,9 +111,8 @@ def breiman(seeds: int) -> None:
             sample = generate(rows, rng)
             model = tune(plan_for(sample, test={"fraction": 0}), sample.table, Control(2)).model
             errors.append(ours(model, generate(5_000, rng).frame)[0])
-        print(
-            f"{sample.name}, {rows} rows: accuracy {1 - np.mean(errors):.1%} (published: {published:.0%})"
-        )
+        accuracy = 1 - np.mean(errors)
+        print(f"{sample.name}, {rows} rows: accuracy {accuracy:.1%} (published: {published:.0%})")
 
 
 def bundled() -> list[Sample]:

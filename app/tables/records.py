@@ -165,7 +165,7 @@ def _bits(flags: NDArray[np.bool_]) -> Bits:
 def _odd_so_far(bits: Bits) -> Bits:
     """Each bit, set if an odd number of `bits` are set up to and including it."""
     for shift in (1, 2, 4, 8, 16, 32):
-        bits = bits ^ (bits << shift)
+        bits = bits ^ (bits << np.uint64(shift))
     odd_words = np.bitwise_xor.accumulate(bits >> 63)
     bits[1:] ^= -odd_words[:-1]
     return bits

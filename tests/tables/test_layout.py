@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from app.tables import delimited
 from app.tables.fingerprint import content_hash
+from app.tables.records import blocks
 from tests.reading import notes, read, read_as, refusal, values
 
 HEADER = "city,size,price\n"
@@ -260,3 +261,12 @@ def test_any_text_survives_any_block_boundary(rows, delimiter, quoting, block_si
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK_SIZE", block_size)
         assert read(out.getvalue()).frame.rows() == rows
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.lists(st.text('a,"\n', max_size=150), min_size=1, max_size=5), min_size=1))
+def test_fields_are_counted_as_the_csv_module_wrote_them(rows):
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(rows)
+    (block,) = blocks(out, ",", size=10**6, first_line=1, aligned=False)
+    assert block.widths.tolist() == list(map(len, rows))

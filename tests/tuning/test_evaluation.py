@@ -162,7 +162,8 @@ def test_a_comparison_is_paired():
     gains = np.abs(residuals - 1) - np.abs(residuals)
     reach = 1.961 * gains.std(ddof=1) / np.sqrt(2000)
     assert result.comparison.score == pytest.approx(-np.abs(residuals - 1).mean())
-    assert result.comparison.interval == pytest.approx(gains.mean() + [-reach, reach], abs=1e-4)
+    expected = [gains.mean() - reach, gains.mean() + reach]
+    assert result.comparison.interval == pytest.approx(expected, abs=1e-4)
     assert np.ptp(result.comparison.interval) < np.ptp(result.interval) / 2
 
 
