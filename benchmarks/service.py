@@ -22,6 +22,7 @@ class Service:
     client: httpx.Client
     """Sends the first of the keys, if any."""
     process: subprocess.Popen[bytes]
+    folder: Path
 
 
 def free_port() -> int:
@@ -60,6 +61,6 @@ def running_service(**settings: object) -> Iterator[Service]:
         with subprocess.Popen([PRUNERY, "serve", "--port", str(port)], env=env) as process:
             try:
                 wait_until_ready(client, process)
-                yield Service(url, client, process)
+                yield Service(url, client, process, Path(folder))
             finally:
                 process.terminate()

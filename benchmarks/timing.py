@@ -1,7 +1,6 @@
 """Timing runs as a client sees them: from POST to succeeded."""
 
 import io
-import itertools
 import re
 import statistics
 import time
@@ -14,10 +13,12 @@ import numpy as np
 import polars as pl
 import psutil
 
+from app.settings import Settings
+from app.storage import ledger  # noqa: F401 (its tables are among those to empty)
+from app.storage.database import Database
+from app.storage.tables import Base
 from benchmarks.service import Service
 from benchmarks.tables import Sample
-
-_TARGETS = (f"target {number}" for number in itertools.count())
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,17 @@ def median_seconds(work: Callable[[], float], enough: float = 10) -> float:
 
 
 def time_run(service: Service, sample: Sample, **spec: Any) -> Timed:
-    """Each timing is the first run on a new table, so it loads, sorts and opens the test too."""
-    client, last = service.client, {}
+    """Each timing is the first run in the store, so it loads, sorts and opens the test too."""
+    client, file, last = service.client, io.BytesIO(), {}
+    sample.frame.write_parquet(file)
+    dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()
+    body = {"dataset_id": dataset["id"], "target": sample.target} | spec
     workers = psutil.Process(service.process.pid).children(recursive=True)
     for worker in workers:
         Path(f"/proc/{worker.pid}/clear_refs").write_text("5")
 
     def once() -> float:
-        target, file = next(_TARGETS), io.BytesIO()
-        sample.frame.rename({sample.target: target}).write_parquet(file)
-        dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()
-        body = {"dataset_id": dataset["id"], "target": target} | spec
+        _forget_all_but_datasets(service)
         start = time.perf_counter()
         run = client.post("/v1/runs?wait=60", json=body).json()
         while run.get("status") in ("queued", "running"):
@@ -72,7 +73,16 @@ def time_run(service: Service, sample: Sample, **spec: Any) -> Timed:
     return Timed(seconds, max(map(_peak_mb, workers)), last, folds)
 
 
+def _forget_all_but_datasets(service: Service) -> None:
+    """No route does this, since the ledger is meant to last."""
+    database = Database(Settings(data_dir=service.folder, database_url=None))
+    with database.writing() as session:
+        for table in reversed(Base.metadata.sorted_tables):
+            if table.name not in ("datasets", "chunks"):
+                session.execute(table.delete())
+    database.close()
+
+
 def _peak_mb(process: psutil.Process) -> float:
-    return (
-        int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1e3
-    )
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1e3
