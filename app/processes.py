@@ -32,4 +32,4 @@ def exit_with(parent: int) -> None:
 
 def yield_cores() -> None:
     """Let requests go first when the cores are busy. Threads started from now on inherit this."""
-    os.nice(0)
+    os.nice(10)

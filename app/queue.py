@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,6 +15,17 @@ Wake = Callable[[int], object]
 """Wakes up to that many workers. It neither blocks nor fails."""
 
 log = logging.getLogger(__name__)
+
+
+class Endings:
+    """Word from an embedded worker that runs have ended, so that nobody need keep looking."""
+
+    def __init__(self) -> None:
+        self.next: Future[None] = Future()
+
+    def announce(self) -> None:
+        ending, self.next = self.next, Future()
+        ending.set_result(None)
 
 
 def connect(broker_url: str) -> "Celery":

@@ -29,7 +29,7 @@ def main(embedded: bool) -> None:
     if settings.broker_url:
         _run_with_pool(database)
     else:
-        _run_alone(database)
+        _run_alone(database, embedded)
 
 
 def _run_with_pool(database: Database) -> None:
@@ -47,15 +47,22 @@ def _run_with_pool(database: Database) -> None:
     sys.exit(parent.exitcode)
 
 
-def _run_alone(database: Database) -> None:
+def _run_alone(database: Database, embedded: bool) -> None:
     """With no broker, units run in this process, and it looks for them often."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: threading.Thread(target=_exit).start())
     worker()
     solo = celery.WorkController(**_QUIET)
     reconciler.start(database, settings.lease_seconds, interval=0.1, wake=_wake)
-    print(flush=True)
+    if embedded:
+        worker().on_run_end = _tell_parent
+        _tell_parent()
     solo.start()
+
+
+def _tell_parent() -> None:
+    with suppress(BrokenPipeError):
+        os.write(1, b"\n")
 
 
 def _wake() -> None:

@@ -38,6 +38,7 @@ class Worker:
     """Works on one unit at a time, and keeps a run's prepared rows while it serves that run."""
 
     def __init__(self, settings: Settings) -> None:
+        self.on_run_end: Callable[[], object] = lambda: None
         self._settings = settings
         self._database = Database(settings)
         self._stopping = threading.Event()
@@ -88,7 +89,7 @@ class Worker:
                 reason = _reason(error)
                 log.error("The run failed. %s", reason, exc_info=True)
                 self._problem = None
-                self._write(lambda session: units.end_run(session, lease, reason))
+                self._end_run(lease, reason)
         return None
 
     def _search(self, lease: Lease) -> Lease | None:
@@ -105,9 +106,13 @@ class Worker:
     def _conclude(self, lease: Lease) -> None:
         self._freeze(lease)
         self._problem = None
-        self._patiently(lambda: settle_run(self._database, lease.run_id))
-        self._write(lambda session: units.end_run(session, lease))
+        self._patiently(lambda: settle_run(self._database, lease.run_id, self._settings.threads))
+        self._end_run(lease)
         log.info("The run succeeded.")
+
+    def _end_run(self, lease: Lease, error: str | None = None) -> None:
+        self._write(lambda session: units.end_run(session, lease, error))
+        self.on_run_end()
 
     def _freeze(self, lease: Lease) -> None:
         """Select the tree and commit it, unless a worker that died since has done so."""

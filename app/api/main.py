@@ -33,7 +33,7 @@ from app.api.replies import Problem, problems
 from app.api.services import Services
 from app.api.shortcut import Shortcut
 from app.errors import PruneryError
-from app.queue import Wake, through_broker
+from app.queue import Endings, Wake, through_broker
 from app.settings import Settings, load_settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
@@ -54,12 +54,14 @@ _ROUTERS = (
 )
 
 
-def create_app(settings: Settings | None = None, wake: Wake | None = None) -> ASGIApp:
+def create_app(
+    settings: Settings | None = None, wake: Wake | None = None, endings: Endings | None = None
+) -> ASGIApp:
     """The API on a migrated database. With no `wake` or broker, workers find runs by looking."""
     settings = settings or load_settings()
     if wake is None:
         wake = through_broker(settings.broker_url) if settings.broker_url else lambda count: None
-    services = Services(settings, Database(settings), wake)
+    services = Services(settings, Database(settings), wake, endings)
     migrate(services.database)
 
     api = _Api(

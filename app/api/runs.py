@@ -1,12 +1,13 @@
 """Starting, following, cancelling and deleting runs."""
 
+import asyncio
 import logging
 from contextlib import suppress
 from http import HTTPStatus
 from time import monotonic
 from typing import Annotated
 
-from anyio import CapacityLimiter, sleep, to_thread
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api.replies import Limit, Offset, Page, problems
@@ -111,15 +112,19 @@ async def get_run(run_id: RunId, request: Request, service: Service, wait: Wait 
 
 
 async def _once_ended(service: Services, request: Request, run_id: str, wait: float) -> RunView:
-    """The run, as soon as it ends or the wait is over. Looks slow down as the wait goes on."""
-    began = monotonic()
+    """The run, as soon as it ends or the wait is over."""
+    began, endings, word = monotonic(), service.endings, None
     while (waited := monotonic() - began) < wait and not service.stopping.is_set():
+        if word is None or word.done():
+            word = asyncio.wrap_future(endings.next) if endings else asyncio.Future()
         with suppress(Unavailable):
             if not await to_thread.run_sync(_is_active, service.database, run_id):
                 break
         if await request.is_disconnected():
             break
-        await sleep(min(max(0.004, waited / 50), 0.2, wait - waited))
+        # With no word from the worker, look often at first and less so as the wait goes on.
+        pause = 0.2 if endings else min(0.01 + waited / 25, 0.2)
+        await asyncio.wait([word], timeout=min(pause, wait - waited))
     return await to_thread.run_sync(_view, service.database, run_id)
 
 

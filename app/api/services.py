@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from app.queue import Wake
+from app.queue import Endings, Wake
 from app.settings import Settings
 from app.storage.database import Database
 
@@ -16,6 +16,7 @@ class Services:
     settings: Settings
     database: Database
     wake: Wake
+    endings: Endings | None
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the server begins to shut down, so that held replies go out at once."""
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Self
 
 from app.errors import PruneryError
+from app.queue import Endings
 
 WORKER_COMMAND = [sys.executable, "-P", "-m", "workers"]
 
@@ -18,11 +19,12 @@ log = logging.getLogger(__name__)
 class EmbeddedWorker:
     """Keeps one worker process running for the length of a `with` block.
 
-    The worker prints a line once it is ready, wakes at any byte on its standard input, and stops
-    when that pipe closes, as it does even if this process is killed.
+    The worker prints a line once it is ready and whenever it ends a run. It wakes at any byte on
+    its standard input, and stops when that pipe closes, as it does even if this process is killed.
     """
 
     def __init__(self, log_level: str) -> None:
+        self.endings = Endings()
         self._env = os.environ | {"PRUNERY_BROKER_URL": "", "PRUNERY_LOG_LEVEL": log_level}
         self._their_end, self._our_end = os.pipe()
         os.set_blocking(self._our_end, False)
@@ -39,6 +41,8 @@ class EmbeddedWorker:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=5)
         self._process.kill()
+        if self._supervisor.is_alive():
+            self._supervisor.join(timeout=5)
         self._process.communicate()
         os.close(self._their_end)
 
@@ -63,6 +67,8 @@ class EmbeddedWorker:
 
     def _supervise(self) -> None:
         while True:
+            for _ in self._process.stdout or ():
+                self.endings.announce()
             status = self._process.wait()
             if self._stopping.wait(0.2):
                 return

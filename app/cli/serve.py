@@ -22,7 +22,6 @@ from app import logs
 from app.cli.embedded import WORKER_COMMAND, EmbeddedWorker
 from app.errors import InvalidInput
 from app.processes import exit_with, starting_up
-from app.queue import Wake
 from app.settings import Settings, is_loopback, load_settings
 
 _PARENT = "PRUNERY_SERVE_PID"
@@ -133,17 +132,19 @@ def private_service(with_worker: bool = True) -> Iterator[Address]:
 def _started(settings: Settings, with_worker: bool) -> Iterator[ASGIApp]:
     """The app, once it and its embedded worker are warm."""
     with EmbeddedWorker(settings.log_level) if with_worker else nullcontext() as embedded:
-        app = _app(settings, embedded.wake if embedded else None)
+        app = _app(settings, embedded)
         if embedded:
             embedded.wait_until_ready()
         yield app
 
 
-def _app(settings: Settings, wake: Wake | None = None) -> ASGIApp:
+def _app(settings: Settings, embedded: EmbeddedWorker | None = None) -> ASGIApp:
     with starting_up():
         from app.api.main import create_app
 
-        return create_app(settings, wake)
+        if embedded is None:
+            return create_app(settings)
+        return create_app(settings, embedded.wake, embedded.endings)
 
 
 def _bound(host: str, port: int) -> socket.socket:

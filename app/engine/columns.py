@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.jit import Floats, Longs, kernel, step
+from app.engine.ordering import stable_order
 
 ROW_BITS = 32
 ROW_MASK = (1 << ROW_BITS) - 1
@@ -63,15 +64,18 @@ def sort_columns(
     )
 
     def sort(column: int) -> None:
-        # NumPy's vectorised sort gives way to a much slower one if it meets a NaN.
-        missing = np.isnan(values[column])
-        order = np.argsort(np.where(missing, np.inf, values[column]))
-        _write_words(columns, column, order[: n_rows - np.count_nonzero(missing)])
-        # Equal values go in row order, so that sums do not depend on the sorting algorithm.
-        columns.words[columns.first[column] : columns.last[column]].sort()
+        _write_words(columns, column, _ascending_rows(values[column]))
 
     list(each(sort, range(n_columns)))
     return columns
+
+
+def _ascending_rows(values: Floats) -> Longs:
+    """The rows that have a value, in its order and then their own."""
+    bits = (values + 0.0).view(np.int64)  # Adding 0 turns -0 into 0.
+    keys = bits ^ (bits >> 63 & np.iinfo(np.int64).max)
+    keys[missing := np.isnan(values)] = np.iinfo(np.int64).max
+    return stable_order(keys)[: len(values) - np.count_nonzero(missing)]
 
 
 @kernel

@@ -17,7 +17,10 @@ from scipy.special import bdtrc
 from xxhash import xxh3_64_intdigest
 
 from app.engine.jit import Flags, Ints, Longs
+from app.engine.ordering import ascending, stable_order
+from app.model.encoding import positions, ranks_of
 from app.tables.labels import name_key
+from app.tuning.control import Control
 
 Words = NDArray[np.uint64]
 
@@ -70,8 +73,9 @@ class Index(NamedTuple):
 class Hashed:
     """A table's cells as hashes, each worked out when first needed."""
 
-    def __init__(self, frame: pl.DataFrame, target: str) -> None:
+    def __init__(self, frame: pl.DataFrame, target: str, threads: int = 1) -> None:
         self.frame, self.target, self.n_rows = frame, target, frame.height
+        self._control = Control(threads)
         self.names = [name for name in frame.columns if name != target]
         self._cells: dict[str, Words] = {}
         self._values: dict[str, NDArray[np.uint32]] = {}
@@ -103,7 +107,7 @@ class Hashed:
     def holds(self, name: str, cells: Words) -> float:
         """The share of these cells, missing ones apart, whose values a column has too."""
         if name not in self._values:  # Half of a hash is enough for a share.
-            self._values[name] = np.sort((self.cells(name) >> _HALF).astype(np.uint32))
+            self._values[name] = ascending((self.cells(name) >> _HALF).astype(np.uint32))
         present = (cells[cells != 0] >> _HALF).astype(np.uint32)
         return float(find(present, self._values[name])[1].mean()) if present.size else 1.0
 
@@ -129,24 +133,25 @@ class Hashed:
 
     @cached_property
     def label_collision(self) -> float:
-        return max(_collision(np.sort(self.cells(self.target))), 0.5 ** int(LABEL_BITS))
+        return max(_collision(ascending(self.cells(self.target))), 0.5 ** int(LABEL_BITS))
 
     @cached_property
     def columns(self) -> dict[str, ColumnProfile]:
         # By rank, so that a target recoded in the same order (No/Yes as 0/1) keeps fingerprints.
-        ranks = self._column(self.target).rank("dense").fill_null(0).to_numpy()
+        ranks = ranks_of(self._column(self.target))
         labels = _mix(ranks.astype(np.uint64)) | np.uint64(1)
-        profiles = {}
-        for name in self.names:
-            ordered = np.sort(self.cells(name))
+
+        def profile(name: str) -> ColumnProfile:
+            ordered = ascending(self.cells(name))
             distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
-            profiles[name] = ColumnProfile(
+            return ColumnProfile(
                 fingerprint=int(self.cells(name) @ labels),
                 distinct=distinct,
                 collision=_collision(ordered),
                 serial=distinct == self.n_rows and not _fractional(self._column(name)),
             )
-        return profiles
+
+        return dict(zip(self.names, self._control.map(profile, self.names), strict=True))
 
     @cached_property
     def profile(self) -> Profile:
@@ -195,11 +200,8 @@ def find(values: NDArray[Any], ordered: NDArray[Any]) -> tuple[Longs, Flags]:
 
 
 def _in_order(digests: Words) -> Index:
-    positions = np.argsort(digests)
-    ordered = digests[positions]
-    if (ordered[1:] == ordered[:-1]).any():  # A stable sort takes five times as long.
-        positions = np.argsort(digests, kind="stable")
-    return Index(ordered, positions.astype(np.int32))
+    order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
+    return Index(digests[order], order.astype(np.int32))
 
 
 def rare(successes: int, trials: int, chance: float) -> bool:
@@ -212,9 +214,8 @@ def _hash_cells(cells: pl.Series) -> Words:
     if cells.dtype == pl.String:
         distinct = cells.drop_nulls().unique()
         texts = map(str.encode, distinct.str.to_lowercase().to_list())
-        hashes = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(distinct))
-        codes = cells.replace_strict(distinct, hashes, default=0, return_dtype=pl.UInt64)
-        return codes.to_numpy()
+        hashes = np.array([*map(xxh3_64_intdigest, texts), 0], np.uint64)
+        return hashes[positions(cells, distinct)]
     numbers = cells.to_numpy() if cells.dtype == pl.Float64 else cells.cast(pl.Int64).to_numpy()
     # Spreadsheets and CSV parsers change a fraction's last digits, so only about seven count.
     with np.errstate(over="ignore"):

@@ -35,12 +35,12 @@ class History:
 class Subject:
     """A dataset with one column as the target."""
 
-    def __init__(self, session: Session, dataset_id: str, target: str) -> None:
+    def __init__(self, session: Session, dataset_id: str, target: str, threads: int = 1) -> None:
         self.dataset = datasets.get(session, dataset_id)
         self.table = datasets.load(session, dataset_id)
         self.target = match_names([target], self.table.columns)[target]
         self.id = hashlib.sha256((self.dataset.content_hash + self.target).encode()).hexdigest()
-        self._hashed = Hashed(self.table.frame, self.target)
+        self._hashed = Hashed(self.table.frame, self.target, threads)
         self._links: dict[str, Link | None] = {self.id: self._same()}
         # Hashing takes time, so it is done now and not in the transaction that writes it.
         self._unseen = None if session.get(SeenTable, self.id) else self._records()

@@ -40,14 +40,14 @@ def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
         raise InvalidInput(f"test.dataset_id cannot serve as the test set. {error}") from error
 
 
-def settle_run(database: Database, run_id: str) -> HoldoutResult:
+def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResult:
     """Record what a run's frozen model trained on, and test it if it may be. Safe to repeat."""
     with database.reading() as session:
         if settled := ledger.run_tests(session, [run_id]).get(run_id):
             return settled
         run, places = runs.get(session, run_id), runs.plan(session, run_id).folds[0]
         model, spec = models.get(session, str(run.model_id)), run.spec
-        trained = Subject(session, spec.dataset_id, spec.target)
+        trained = Subject(session, spec.dataset_id, spec.target, threads)
     held_out = places == TEST
     fit = Fit(
         model_id=model.id,

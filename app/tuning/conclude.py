@@ -13,7 +13,7 @@ from app.tables.table import Table
 from app.tuning.control import Control
 from app.tuning.diagnosis import diagnose
 from app.tuning.evidence import Evidence
-from app.tuning.findings import Findings
+from app.tuning.findings import CUTBACK_LEAVES, Findings
 from app.tuning.folds import DROPPED
 from app.tuning.freeze import freeze
 from app.tuning.packing import unpack
@@ -51,9 +51,10 @@ def conclude(problem: Problem, results: list[bytes]) -> Outcome:
     trail, step = evidence.winner()
     tree, _ = trail.top.cut(trail.leaf_from > step)
     model = freeze(training, tree, selected.params, selected.shrinkage)
+    shown, kept = trail.top.cut(trail.leaf_from > 1 + np.argmax(trail.leaves <= CUTBACK_LEAVES))
     cutback = Cutback(
-        model=freeze(training, trail.top, selected.params, selected.shrinkage),
-        leaf_from=np.append(0.0, trail.breakpoints)[trail.leaf_from].tolist(),
+        model=freeze(training, shown, selected.params, selected.shrinkage),
+        leaf_from=np.append(0.0, trail.breakpoints)[trail.leaf_from[kept]].tolist(),
     )
 
     result = TuningResult(

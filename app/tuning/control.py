@@ -36,5 +36,7 @@ class Control:
             self.check()
             return work(item)
 
+        if self.threads == 1:
+            return list(map(checked, items))
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(checked, items))

@@ -8,6 +8,8 @@ from app.tuning.selection import Contenders
 
 UNCONSTRAINED = -1
 """The number of the combination with no limits, which need not be in the grid."""
+CUTBACK_LEAVES = 200
+"""A report previews the path's trees up to this size. Larger ones look the same at the top."""
 
 
 @dataclass(frozen=True)

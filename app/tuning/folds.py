@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from sklearn import model_selection as splitters
 
 from app.engine.jit import Flags, Ints, Longs
 from app.errors import InvalidInput
+from app.model.encoding import ranks_of
 from app.spec import ROW_ORDER, Holdout, RunSpec
 from app.tables.table import Table
 
@@ -40,9 +40,7 @@ class Structure:
         def codes(name: str | None) -> Longs | None:
             if name == ROW_ORDER:
                 return np.arange(table.frame.height)
-            if name is None:
-                return None
-            return table.cells(name).rank("dense").cast(pl.Int64).to_numpy()
+            return None if name is None else ranks_of(table.cells(name))
 
         classes = codes(spec.target) if spec.task == "classification" else None
         return cls(table.frame.height, classes, codes(spec.cv.group), codes(spec.cv.time))

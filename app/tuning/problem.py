@@ -8,7 +8,7 @@ import polars as pl
 
 from app.engine.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
 from app.engine.jit import Floats
-from app.model.encoding import encode, positions
+from app.model.encoding import encode_into, positions
 from app.model.frozen import Feature
 from app.tables.table import Column, Table
 from app.tuning.contests import Contests, plan_contests
@@ -70,16 +70,23 @@ def training_rows(
     seed: int,
     control: Control,
 ) -> Training:
-    frame = table.frame
-    described = [_describe(table.columns[n], table.cells(n), n in categorical) for n in features]
+    values = np.empty((len(features), table.frame.height))
+
+    def encoded(position: int) -> Feature:
+        name = features[position]
+        feature = _describe(table.columns[name], table.cells(name), name in categorical)
+        encode_into(values[position], table.cells(name), feature)
+        return feature
+
+    described = control.map(encoded, range(len(features)))
     kinds = np.array([_kind(feature) for feature in described])
     labels = table.cells(target)
     y = positions(labels, objective.classes) if objective.classes else labels.to_numpy()
-    weights = np.ones(frame.height) if weight is None else table.cells(weight).to_numpy()
+    weights = np.ones(len(y)) if weight is None else table.cells(weight).to_numpy()
     return Training(
         objective=objective,
         features=described,
-        columns=sort_columns(encode(frame, described), kinds, control.map),
+        columns=sort_columns(values, kinds, control.map),
         target_column=table.columns[target],
         target=y.astype(np.float64),
         weight_column=weight,
@@ -91,7 +98,7 @@ def training_rows(
 
 def _describe(column: Column, cells: pl.Series, as_category: bool) -> Feature:
     categorical = column.type == "category" or (as_category and column.type == "number")
-    levels = cells.drop_nulls().unique().sort().to_list() if categorical else None
+    levels = cells.unique().drop_nulls().sort().to_list() if categorical else None
     return Feature(column=column, levels=levels, had_missing=cells.has_nulls())
 
 

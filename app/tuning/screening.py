@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from app.engine.ordering import ascending
 from app.tuning.control import Control
 from app.tuning.fitting import fit
 from app.tuning.grid import Params
@@ -21,7 +22,7 @@ def count_duplicates(training: Training) -> int:
         hashes ^= column.view(np.uint64)
         hashes ^= hashes >> 32
         hashes *= _ODD_MULTIPLIER
-    hashes.sort()
+    hashes = ascending(hashes)
     return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
 

@@ -12,7 +12,7 @@ from app.engine.jit import Floats, Ints, Longs
 from app.engine.prune import alpha_intervals, depth_schedule, steps_at, typical_alphas
 from app.tuning.contests import Contest, Part, Trial
 from app.tuning.control import Control
-from app.tuning.findings import UNCONSTRAINED, DepthScores, Findings, Trail
+from app.tuning.findings import CUTBACK_LEAVES, UNCONSTRAINED, DepthScores, Findings, Trail
 from app.tuning.fitting import Fitted, fit
 from app.tuning.grid import Params, settings_of, stops_early
 from app.tuning.packing import pack
@@ -22,8 +22,6 @@ from app.tuning.subtrees import Subtrees, scorer_for, subtrees_of
 
 _DEEPEST_CHARTED = 64
 _DEPTH_LIMITS = np.array([2**31, *range(_DEEPEST_CHARTED, 0, -1)])
-_CUTBACK_LEAVES = 100
-"""A trail's tree has about this many leaves at least, to show pruning at work."""
 
 
 @dataclass
@@ -160,7 +158,7 @@ def _trail(
 ) -> Trail:
     whole, trees = forest.whole, _contenders(forest, final, [number], "path")
     schedule, breakpoints = whole.path(whole.splits(params), params["pruning_risk"])
-    shown = np.argmax(schedule.leaves() <= _CUTBACK_LEAVES)
+    shown = np.argmax(schedule.leaves() <= CUTBACK_LEAVES)
     first = min(shown, finalists.step[finalists.combination == number].min())
     top, kept = whole.cut(schedule.leaf_from > first)
     return Trail(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.engine.node import ENTROPY, GINI, POISSON, SQUARED_ERROR
+from app.engine.ordering import stable_order
 from app.engine.tree import route
 from tests.growing import Grown, messy_values, partition
 
@@ -182,3 +183,13 @@ def test_a_target_far_from_zero_grows_the_same_tree():
     x, y = rng.normal(size=(200, 3)), rng.integers(0, 1000, 200) / 8
     near, far = Grown(x, y, SQUARED_ERROR), Grown(x, y + 1e9, SQUARED_ERROR)
     assert (near.leaves == far.leaves).all()
+
+
+@pytest.mark.parametrize("spread", [3, 5_000, 2**62])
+def test_the_quick_order_is_the_stable_one(spread):
+    keys = np.random.default_rng(spread).integers(-spread, spread, 2_000)
+    assert (stable_order(keys) == keys.argsort(kind="stable")).all()
+
+
+def test_zero_and_negative_zero_are_one_value():
+    assert not Grown([0.0, -0.0, 0.0, -0.0], [0, 1, 0, 1]).splits.any()
