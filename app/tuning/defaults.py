@@ -110,7 +110,7 @@ def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
 
 
 def _default_grid(spec: RunSpec, lopsided: bool) -> Grid:
-    grid = Grid(min_samples_leaf=[1, 5, 20], max_depth=[spec.selection.max_depth])
+    grid = Grid(min_samples_leaf=[1, 10, 50], max_depth=[spec.selection.max_depth])
     if spec.task == "classification":
         grid.criterion, grid.pruning_risk = ["gini", "entropy"], ["impurity", "error"]
     if spec.scoring == "balanced_accuracy" and spec.costs is None:

@@ -104,17 +104,19 @@ def pick(trees: Contenders, strength: int, rule: Rule) -> int:
 def pick_strength(trees: Contenders, spec: RunSpec) -> int:
     """Which shrinkage strength the final choice is made at.
 
-    Scorings of probabilities take the strength of their best tree. Otherwise shrinkage would
-    flatter large trees, so the strength is the one that best suits the tree picked without any.
+    Shrinkage favours large trees. In regression, a rule that asks for a small tree therefore
+    passes over any strength at which it would pick a larger one than with no shrinkage.
     """
-    n_strengths = len(strengths_of(spec))
-    if spec.scoring in OF_PROBABILITIES:
+    n_strengths, rule = len(strengths_of(spec)), spec.selection.rule
+    if needs_log_loss(spec):
+        mean = trees.mean[:, pick(trees, 0, rule)]
+        in_band = mean[:n_strengths] >= _floor(trees, 0, rule)
+        return int(first_best(np.where(in_band, mean[n_strengths:], -np.inf)))
+    if spec.scoring in OF_PROBABILITIES or rule == "best":
         return int(first_best(trees.mean.max(axis=1)))
-    mean = trees.mean[:, pick(trees, 0, spec.selection.rule)]
-    if not needs_log_loss(spec):
-        return int(first_best(mean))
-    in_band = mean[:n_strengths] >= _floor(trees, 0, spec.selection.rule)
-    return int(first_best(np.where(in_band, mean[n_strengths:], -np.inf)))
+    picks = [pick(trees, strength, rule) for strength in range(n_strengths)]
+    no_larger = trees.leaves[picks] <= trees.leaves[picks[0]]
+    return int(first_best(np.where(no_larger, trees.mean[:, picks].diagonal(), -np.inf)))
 
 
 def _floor(trees: Contenders, strength: int, rule: Rule) -> float:

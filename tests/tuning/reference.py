@@ -113,11 +113,18 @@ class Reference:
             return chosen, means[chosen], floor, means[best]
 
         strengths, shrinkage = (0, 10, 50, 200), self.spec.shrinkage
-        if shrinkage == "auto" and self.spec.scoring in OF_PROBABILITIES:
-            shrinkage = max(strengths, key=lambda each: choose(each)[3])
+        of_labels = self.like.classes and self.spec.scoring not in OF_PROBABILITIES
+        if shrinkage == "auto" and not of_labels:
+            picks = {each: choose(each) for each in strengths}
+            if self.like.classes or self.spec.selection.rule == "best":
+                shrinkage = max(strengths, key=lambda each: picks[each][3])
+            else:
+                leaves = {each: sizes[picks[each][0]][0] for each in strengths}
+                no_larger = [each for each in strengths if leaves[each] <= leaves[0]]
+                shrinkage = max(no_larger, key=lambda each: picks[each][1])
         elif shrinkage == "auto":
             chosen, _, floor, _ = choose(0)
-            tree, judge = candidates[chosen], "neg_log_loss" if self.like.classes else None
+            tree, judge = candidates[chosen], "neg_log_loss"
             in_band = [each for each in strengths if np.mean(cv(tree, each)) >= floor]
             shrinkage = max(in_band, key=lambda each: np.mean(cv(tree, each, judge)).round(10))
         chosen, mean, _, _ = choose(shrinkage)
