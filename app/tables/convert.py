@@ -1,7 +1,7 @@
 """Reading cells as a model's columns were read in training.
 
-A cell has at most one value, whatever else is sent with it. It may be written in another form than
-in training only if that leaves no doubt; anything else is refused.
+A cell may be written in another form than in training only if that leaves no doubt; anything else
+is refused.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -155,11 +155,19 @@ def _numbers(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> d
 def _try_other_mark(
     cells: Cells, texts: Mapping[Column, pl.Series], typed: dict[str, pl.Series]
 ) -> None:
-    """Read 12,5 where training had 12.5, or the reverse, unless that puts 1.234 in doubt."""
+    """Read 12,5 where training had 12.5, or the reverse, unless that puts 1.234 in doubt.
+
+    It does not if the cells that show the other mark outnumber such cells, and none shows the old.
+    """
     others = {c: parse_numbers(text, OTHER_MARK[c.decimal], c.unit) for c, text in texts.items()}
-    if not any(
-        (typed[c.name].is_null() & other.is_not_null()).any() for c, other in others.items()
-    ):
+    pairs = [(typed[column.name], other) for column, other in others.items()]
+    only_other = sum((old.is_null() & other.is_not_null()).sum() for old, other in pairs)
+    if not only_other:
+        return
+    only_old = any((old.is_not_null() & other.is_null()).any() for old, other in pairs)
+    one_mark = not only_old and len({column.decimal for column in texts}) == 1
+    if one_mark and only_other > sum((old != other).sum() for old, other in pairs):
+        typed |= {column.name: other for column, other in others.items()}
         return
     for column, other in others.items():
         for row in (typed[column.name] != other).arg_true().head(1):

@@ -65,6 +65,21 @@ def test_another_decimal_mark_is_read_where_it_leaves_no_doubt():
     assert read_as(table, "a;b\n2,5;1.234\n", decimal=",")[0].row(0) == (2.5, 1234)
 
 
+def test_a_file_saved_throughout_with_another_decimal_mark_is_read():
+    points, commas = read("a,b\n1.5,2\n"), read("a;b\n1,5;2\n")
+    expected = [(7.25, 1161), (7.925, 2), (1071.28, 3), (0.5, 4)]
+    european = "a;b\n7,25;1.161\n7,925;2\n1.071,28;3\n0,5;4\n"
+    assert read_as(points, european)[0].rows() == expected
+    american = european.translate(str.maketrans(",.", ".,"))
+    assert read_as(commas, american)[0].rows() == expected
+
+
+@pytest.mark.parametrize("cells", ["1.234 2.345 2,5", "1.234 2,5 3,5 4.5"])
+def test_a_slip_does_not_change_the_decimal_mark(cells):
+    with pytest.raises(InvalidInput, match="two readings"):
+        read_as(trained("1.5"), file_of(*cells.split(), delimiter=";"))
+
+
 def test_dates_keep_their_order():
     march = datetime(2024, 3, 1)
     assert sent(trained("31/01/2024"), "01/03/2024", "2024-03-01", "1 Mar 2024") == [march] * 3
