@@ -188,6 +188,7 @@ def test_a_refusal_is_shown_and_a_reading_option_mends_it(browser, sqlite_servic
         page.get_by_label("rename_duplicates").select_option("true")
         button(page, "Upload").click()
         expect(page.get_by_label("Type of x_2")).to_have_value("number")
+        expect(page.locator("#types")).to_contain_text("2 · 4")
         expect(page.get_by_role("alert")).to_have_count(0)
 
         page.goto(f"{sqlite_service.url}/ui/runs/run_0/report")
@@ -219,6 +220,7 @@ def test_a_saved_report_of_a_large_tree_works_offline(browser, sqlite_service, t
         assert not overflows(page)
         shown = page.locator(".part:visible")
         expect(page.locator(".readout:visible")).to_contain_text("500 leaves")
+        expect(page.locator("#pruner")).to_contain_text("cut the tree back. Previews go up to")
         shown.locator("svg a").first.press("Enter")
         expect(shown).to_contain_text("leaves where")
         link(shown, "Whole tree").click()
@@ -230,6 +232,16 @@ def test_a_saved_report_of_a_large_tree_works_offline(browser, sqlite_service, t
             page.get_by_role("slider").press("ArrowRight")
         assert sizes == sorted(sizes, reverse=True)
         assert (sizes[0], sizes[-1]) == (500, 1)
+
+
+def test_a_long_axis_label_keeps_its_minus_sign(browser, sqlite_service):
+    client = sqlite_service.client
+    x, noise = np.random.default_rng(807).normal(size=(2, 400))
+    run = tune(client, upload(client, pl.DataFrame({"x": x, "y": 2e5 * (x + noise)})), "y", grid={})
+    with watched_page(browser, sqlite_service.url) as page:
+        page.goto(f"{sqlite_service.url}/v1/runs/{run['id']}/report")
+        label = page.locator(".chart").last.get_by_text("-200,000").last
+        label.hover(position={"x": 1, "y": 6}, timeout=5000)  # A clipped point cannot be reached.
 
 
 def test_the_report_of_a_huge_tree_stays_small(sqlite_service):
