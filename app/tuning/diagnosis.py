@@ -9,7 +9,7 @@ from app.results.metrics import METRICS
 from app.results.tuning import Candidate, Finding, Measured, TuningResult
 from app.spec import Grid
 from app.tuning.problem import Problem, Training
-from app.tuning.screening import drift, stands_alone
+from app.tuning.screening import drift, predicts_alone, stands_alone
 
 _WIDE_GAP = 0.08
 _SHALLOW = 3
@@ -24,7 +24,16 @@ _ABOUT_THE_FIT = {
     "shallow_with_gap",
     "alpha_at_minimum",
     "possible_leak",
+    "grid_edge",
 }
+_NEW_FEATURES = "More tuning will not help: work on the features, or try another kind of model."
+_ADVICE = {
+    "recall": "Flagging every row has perfect recall, so no tree can be. Score by f1 or "
+    "average_precision, or give costs.",
+    "accuracy": "Work on the features, or try another kind of model. If the classes differ in "
+    "size, balanced_accuracy or neg_log_loss may show a signal that accuracy hides.",
+}
+"""For `no_signal`, where the scoring itself may be the cause."""
 _LOOSEST = {"min_samples_leaf": 1, "min_samples_split": 2, "max_depth": 1, "max_leaf_nodes": 2}
 """Values beyond which there is nothing to try. For other parameters it is 0."""
 
@@ -74,14 +83,16 @@ def _one_column(result: TuningResult, training: Training) -> Iterator[Finding]:
     if not _has_signal(result):
         return
     name, share = next(iter(result.feature_importances.items()))
-    stands_out = share >= 0.4 and len(training.features) >= 4
-    if share >= 0.95 and _skill(result, result.selected.cv_score) >= 0.95:
+    nearly_perfect = _skill(result, result.selected.cv_score) >= 0.95
+    # Importance cannot show a leak: it goes to the last split of an XOR, and tied columns share it.
+    suspects = list(result.feature_importances)[:3] if nearly_perfect else []
+    if leak := next((each for each in suspects if predicts_alone(training, each)), None):
         yield Finding(
             code="possible_leak",
-            message=f"{name!r} alone predicts the target almost perfectly. If it would not be "
+            message=f"{leak!r} alone predicts the target almost perfectly. If it would not be "
             "known when the prediction is made, put it in exclude and run again.",
         )
-    elif stands_out and stands_alone(training, name, result.selected.params):
+    elif share >= 0.4 and len(training.features) >= 4 and stands_alone(training, name):
         yield Finding(
             code="dominant_feature",
             message=f"{name!r} gives {share:.0%} of the tree's gain, far more than any other "
@@ -96,7 +107,7 @@ def _data(problem: Problem) -> Iterator[Finding]:
         yield Finding(
             code="row_order_drift",
             message=f"The target drifts down the file (position explains {share:.0%} of it), so a "
-            "random split flatters the model. If the rows are in time order, set cv.time "
+            "random split may flatter the model. If the rows are in time order, set cv.time "
             'to "$row".',
         )
     classes = training.objective.classes
@@ -138,10 +149,9 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
             f"{scores}. Loosen the limits, unless a small tree matters more.",
         )
     elif not _has_signal(result):
+        message = "The tree is not clearly better than a constant prediction. "
         yield Finding(
-            code="no_signal",
-            message="The tree is not clearly better than a constant prediction. More tuning will "
-            "not help: work on the features, or try another kind of model.",
+            code="no_signal", message=message + _ADVICE.get(result.scoring, _NEW_FEATURES)
         )
 
     gaps = (
@@ -164,12 +174,16 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
     whole = result.unconstrained
     nearly_whole = best.leaves >= max(20, 0.6 * whole.leaves) and not _clearly_better(best, whole)
     if nearly_whole and grid.ccp_alpha != [0] and _has_signal(result):
+        copies = "No training row is a duplicate."
+        if result.duplicate_rows:
+            copies = (
+                f"{result.duplicate_rows} training rows are duplicates. Copies on both sides of a "
+                "fold reward memory, so remove them or set cv.group."
+            )
         yield Finding(
             code="alpha_at_minimum",
-            message=f"The data barely wanted pruning, which is rare. {result.duplicate_rows} "
-            "training rows are duplicates. Copies on both sides of a fold reward memory, "
-            "so remove them or set cv.group; also check that the labels were not computed "
-            "from the features.",
+            message=f"The data barely wanted pruning, which is rare. {copies} Check that the "
+            "labels were not computed from the features.",
         )
 
 

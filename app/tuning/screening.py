@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.ordering import ascending
+from app.spec import Criterion, Grid
 from app.tuning.control import Control
 from app.tuning.fitting import fit
-from app.tuning.grid import Params
+from app.tuning.grid import combinations_of
 from app.tuning.problem import Training
 
 _BLOCKS = 10
 _FAR_MORE = 1.6
+_NEARLY_ALL = 0.93
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -26,17 +28,34 @@ def count_duplicates(training: Training) -> int:
     return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
 
-def stands_alone(training: Training, name: str, params: Params) -> bool:
+def predicts_alone(training: Training, name: str) -> bool:
+    """Whether a small tree on this column alone removes nearly all of the impurity."""
+    leaves = max(16, 2 * len(training.objective.classes))
+    return (
+        _share_explained(training, {name}, max_leaf_nodes=leaves, min_samples_leaf=5) >= _NEARLY_ALL
+    )
+
+
+def stands_alone(training: Training, name: str) -> bool:
     """Whether one split on this column gains far more than one split on any other."""
+    others = {feature.name for feature in training.features} - {name}
+    own, rival = (
+        _share_explained(training, names, max_depth=1, class_weight="balanced")
+        for names in ({name}, others)
+    )
+    return own > _FAR_MORE * rival
+
+
+def _share_explained(training: Training, names: set[str], **limits: object) -> float:
+    """The share of the impurity that a tree on these columns removes."""
+    criterion: Criterion = "gini" if training.objective.classes else "squared_error"
+    params = combinations_of(Grid(criterion=[criterion]))[0] | limits
     columns, rows = training.columns, np.arange(len(training.target), dtype=np.int32)
-    is_it = np.array([feature.name == name for feature in training.features])
-    stump = params | {"max_depth": 1, "max_features": None}
-    gains = []
-    for wanted in (is_it, ~is_it):
-        # A column with no words has nothing to split on.
-        only = columns._replace(last=np.where(wanted, columns.last, columns.first))
-        gains.append(fit(replace(training, columns=only), rows, [stump], Control()).growth.gain[0])
-    return bool(gains[0] > _FAR_MORE * gains[1])
+    wanted = [feature.name in names for feature in training.features]
+    # A column with no words has nothing to split on.
+    only = columns._replace(last=np.where(wanted, columns.last, columns.first))
+    fitted = fit(replace(training, columns=only), rows, [params], Control())
+    return float(fitted.growth.gain[fitted.splits(params)].sum() / fitted.growth.impurity[0])
 
 
 def drift(training: Training) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 from tests.growing import table_of, tuned
 
@@ -33,8 +34,41 @@ def test_an_ordinary_table_is_healthy(seed, classes):
 
 
 def test_xor_is_solved_by_default():
-    selected = tuned(table_of(**xor())).result.selected
-    assert (selected.leaves, selected.cv_score) == (4, 1.0)
+    result = tuned(table_of(**xor())).result
+    assert (result.selected.leaves, result.selected.cv_score) == (4, 1.0)
+    assert [finding.code for finding in result.diagnosis] == ["healthy_peak"]
+
+
+def test_a_leak_is_named_though_an_honest_column_shares_its_gain():
+    y = np.arange(300) % 3
+    table = table_of(honest=y == 0, leak=y, y=np.array(list("abc"))[y])
+    [finding] = tuned(table).result.diagnosis
+    assert (finding.code, finding.message.split()[0]) == ("possible_leak", "'leak'")
+
+
+def test_easy_data_is_no_leak():
+    x, y = load_iris(return_X_y=True)
+    columns = {f"x{i}": column for i, column in enumerate(x.T)} | {"y": y}
+    for seed in range(5):
+        assert "possible_leak" not in codes(columns, task="classification", test={"seed": seed})
+
+
+def test_a_dominant_feature_is_found_whatever_the_class_weights():
+    """`rare` isolates a few sure cases, which flatters it when classes are not balanced."""
+    columns = noisy(8000, lambda x: x[0] - 1.9 + 9 * (x[1] > 2.1), noise=1)
+    columns["rare"] = columns.pop("x1")
+    for scoring in ("neg_log_loss", "balanced_accuracy"):
+        assert "dominant_feature" in codes(columns, scoring=scoring)
+
+
+def test_under_recall_the_advice_is_to_change_the_scoring():
+    [finding] = tuned(table_of(**ordinary()), scoring="recall").result.diagnosis
+    assert "Flagging every row" in finding.message
+
+
+def test_a_score_that_is_still_rising_has_not_peaked():
+    found = codes(ordinary(), grid={"min_samples_leaf": [1, 20], "ccp_alpha": [0]})
+    assert found - {"too_deep_to_read"} == {"grid_edge"}
 
 
 @pytest.mark.parametrize("alpha", ["path", [0]])
@@ -56,6 +90,13 @@ def test_alpha_at_minimum_counts_the_duplicates():
     [finding] = [finding for finding in result.diagnosis if finding.code == "alpha_at_minimum"]
     assert result.duplicate_rows == 600
     assert "600 training rows" in finding.message
+
+
+def test_alpha_at_minimum_does_not_blame_duplicates_that_are_not_there():
+    x = np.random.default_rng(0).random(2000)
+    result = tuned(table_of(x=x, y=(30 * x).astype(int) % 2)).result
+    [finding] = [finding for finding in result.diagnosis if finding.code == "alpha_at_minimum"]
+    assert "No training row is a duplicate" in finding.message
 
 
 @pytest.mark.parametrize(
