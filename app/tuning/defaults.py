@@ -7,7 +7,7 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.model.encoding import positions
-from app.spec import Grid, Label, Preset, RunSpec, Scoring
+from app.spec import Criterion, Grid, Label, Preset, RunSpec, Scoring, Selection
 from app.tables.table import Table
 from app.tuning.objective import find_class
 
@@ -39,6 +39,10 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
     for name in given.keys() & _DEPENDENTS.keys():
         if given[name] != fields[name]:
             stale.update(_DEPENDENTS[name])
+    if earlier.grid == _default_grid(earlier):
+        stale.add("grid")  # It follows the scoring and the size budget, which may have changed.
+    if given.get("features") is None and ("features" in stale or "features" in given):
+        stale.remove("exclude")  # The features are chosen afresh.
     fields = {name: value for name, value in fields.items() if name not in stale}
     for name in given.keys() & fields.keys() & {"selection", "cv", "test"}:
         given[name] = fields[name] | given[name]
@@ -96,9 +100,10 @@ def with_defaults(
     spec = spec.model_copy(
         update={"scoring": scoring, "positive_class": positive, "selection": selection, "cv": cv}
     )
-    grid = spec.grid or _default_grid(spec, lopsided)
-    criterion = grid.criterion or ["gini" if classes else "squared_error"]
-    return spec.model_copy(update={"grid": grid.model_copy(update={"criterion": criterion})})
+    grid = spec.grid or _default_grid(spec)
+    filled = {"criterion": grid.criterion or _usual_criterion(spec)}
+    grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
+    return spec.model_copy(update={"grid": grid})
 
 
 def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
@@ -109,16 +114,33 @@ def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
     return "balanced_accuracy" if lopsided else "accuracy"
 
 
-def _default_grid(spec: RunSpec, lopsided: bool) -> Grid:
+def _usual_criterion(spec: RunSpec) -> list[Criterion]:
+    return ["gini" if spec.task == "classification" else "squared_error"]
+
+
+def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[str, Any]:
+    """Listed alphas may leave no tree within the size budget, so growth must be able to stop."""
+    limits = {}
+    leaves = selection.max_leaves if selection.max_leaves != 1 else None
+    for name, most in (("max_depth", selection.max_depth), ("max_leaf_nodes", leaves)):
+        values = getattr(grid, name)
+        if most and grid.ccp_alpha != "path" and all(v is None or v > most for v in values):
+            limits[name] = [*values, most]
+            notes.append(f"Added {most} to grid.{name}, so that a tree fits the size budget.")
+    return limits
+
+
+def _default_grid(spec: RunSpec) -> Grid:
     grid = Grid(min_samples_leaf=[1, 10, 50], max_depth=[spec.selection.max_depth])
+    grid.criterion = _usual_criterion(spec)
     if spec.task == "classification":
         grid.criterion, grid.pruning_risk = ["gini", "entropy"], ["impurity", "error"]
-    if spec.scoring == "balanced_accuracy" and spec.costs is None:
+    if spec.scoring == "balanced_accuracy":
         grid.class_weight = ["balanced"]
-    elif lopsided and spec.scoring in _MINORITY_SCORINGS and spec.costs is None:
+    elif spec.scoring in _MINORITY_SCORINGS:
         grid.class_weight = [None, "balanced"]
     if spec.preset == "baseline":
-        grid.criterion, grid.min_samples_leaf = None, [5]
+        grid.criterion, grid.min_samples_leaf = _usual_criterion(spec), [5]
     elif spec.preset == "accuracy":
         grid.min_samples_leaf, grid.min_samples_split = [1, 2, 5, 10, 20, 50], [2, 20]
     return grid

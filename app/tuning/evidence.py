@@ -146,7 +146,7 @@ def _pool(shortlists: list[Contenders]) -> Contenders:
     if not len(trees):
         raise InvalidInput(
             "No listed ccp_alpha gives a tree within selection.max_leaves and selection.max_depth. "
-            'Set grid.ccp_alpha to "path", or put those limits in the grid.'
+            'Set grid.ccp_alpha to "path", or loosen those limits.'
         )
     return trees
 

@@ -47,11 +47,15 @@ def _why_not(name: str, cells: pl.Series) -> str | None:
     if cells.dtype == pl.Float64 and filled == len(cells):
         if _NAMED_LIKE_AN_ID.search(name) and _are_whole_and_distinct(cells):
             return "an identifier: a different whole number in every row"
-        # Test rows leave gaps in the count, so most steps are 1 but not all.
-        counts_up = cells[0] < cells[1] < cells[2] and (cells.diff() >= 1).all()
-        if counts_up and cells.diff().median() == 1 and _are_whole_and_distinct(cells):
+        if _counts(cells) and _are_whole_and_distinct(cells):
             return "a row number"
     return None
+
+
+def _counts(cells: pl.Series) -> bool:
+    """Up or down the file. Test rows leave gaps, so not every step is 1."""
+    in_order = cells.is_sorted() or cells.is_sorted(descending=True)
+    return in_order and (cells.diff().abs() == 1).sum() >= len(cells) / 4
 
 
 def _are_whole_and_distinct(cells: pl.Series) -> bool:

@@ -62,7 +62,9 @@ def find_class(label: Label, classes: Sequence[Label], field: str) -> int:
         wanted = pl.Series([str(label)]).cast(pl.Float64, strict=False).item()
     if wanted not in classes:
         shown = ", ".join(repr(each) for each in classes[:20])
-        raise InvalidInput(f"{field} names {label!r}, which is not a class. The classes: {shown}.")
+        raise InvalidInput(
+            f"{field} names {label!r}, which is not a class in the training rows: {shown}."
+        )
     return classes.index(wanted)
 
 

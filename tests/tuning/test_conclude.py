@@ -97,7 +97,7 @@ def test_size_budgets_bound_the_choice_in_every_fold():
         tree.leaves <= 4 and tree.depth <= 2 for tree in (result.selected, *result.nested_cv.folds)
     )
     with pytest.raises(InvalidInput, match="within selection"):
-        tuned(table, selection={"max_leaves": 4}, grid={"ccp_alpha": [0]})
+        tuned(table, selection={"max_leaves": 1}, grid={"ccp_alpha": [0]})
 
 
 @pytest.mark.parametrize(("preset", "depth"), [("rules", 5), ("importance", 8), ("baseline", 10)])

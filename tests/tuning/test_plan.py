@@ -11,7 +11,7 @@ from app.tuning.contests import plan_contests
 from app.tuning.defaults import inherit
 from app.tuning.folds import DROPPED, Structure
 from app.tuning.plan import Plan
-from tests.growing import messy_table, planned, table_of
+from tests.growing import messy_table, planned, table_of, tuned
 
 RNG = np.random.default_rng(0)
 TABLE = table_of(
@@ -100,6 +100,26 @@ def test_identifiers_row_numbers_and_free_text_are_left_out():
     assert planned(table, features=["line"]).spec.features == ["line"]
 
 
+@pytest.mark.parametrize("fraction", [0, 0.2, 0.6])
+def test_a_row_number_is_left_out_whichever_way_it_counts(fraction):
+    rows = np.arange(500)
+    table = table_of(up=rows, down=-rows, sorted_prices=rows**2, y=[0, 1] * 250)
+    assert planned(table, test={"fraction": fraction}).spec.features == ["sorted_prices"]
+
+
+def test_f1_tries_balanced_weights_on_moderately_uneven_classes():
+    assert planned(TABLE, scoring="f1").grid.class_weight == [None, "balanced"]
+
+
+@pytest.mark.parametrize("fields", [{"preset": "rules"}, {"selection": {"max_leaves": 6}}])
+def test_listed_alphas_meet_a_size_budget(fields):
+    table = messy_table(0, 300, 2)
+    selected = tuned(table, grid={"ccp_alpha": [0]}, **fields).result.selected
+    assert selected.depth <= 5
+    spec = planned(table, grid={"ccp_alpha": [0]}, **fields).spec.model_dump()
+    assert planned(table, **spec).spec.model_dump() == spec
+
+
 @pytest.mark.parametrize(
     ("y", "task", "scoring", "positive"),
     [
@@ -150,6 +170,24 @@ def test_given_fields_beat_a_preset_and_an_earlier_run():
     assert planned(TABLE, **spec.model_dump(exclude_unset=True)).grid.max_depth == [5]
 
 
+def retrained(earlier, **fields):
+    spec = inherit(RunSpec(from_run="run", **fields), planned(TABLE, **earlier).spec)
+    return planned(TABLE, **spec.model_dump(exclude_unset=True)).spec
+
+
+@pytest.mark.parametrize("fields", [{"target": "colour"}, {"features": None}])
+def test_an_excluded_column_stays_out_when_features_are_chosen_afresh(fields):
+    assert "x" not in retrained({"exclude": ["x"]}, **fields).features
+
+
+def test_an_earlier_default_grid_follows_the_new_spec_and_a_given_one_stays():
+    earlier = {"scoring": "balanced_accuracy", "preset": "rules"}
+    changes = {"scoring": "accuracy", "selection": {"max_depth": 8}}
+    grid = retrained(earlier, **changes).grid
+    assert (grid.class_weight, grid.max_depth) == ([None], [8])
+    assert retrained(earlier | {"grid": {"max_depth": [3]}}, **changes).grid.max_depth == [3]
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
@@ -167,8 +205,9 @@ def test_given_fields_beat_a_preset_and_an_earlier_run():
         ({"test": {"fraction": 0.999}}, "leaves none for training"),
         ({"scoring": "r2"}, "does not suit classification"),
         ({"target": "colour", "scoring": "f1"}, "f1_macro"),
-        ({"positive_class": "left"}, "'left', which is not a class"),
+        ({"positive_class": "left"}, "'left', which is not a class in the training rows"),
         ({"scoring": "neg_cost"}, "give costs"),
+        ({"scoring": "f1", "costs": {}}, "no other scoring"),
         ({"costs": {"stay": {"churn": 1}}}, "true 'churn' predicted as 'stay'"),
         ({"costs": {"stay": {"churn": 0}, "churn": {"stay": 1}}}, "no mistake on 'stay'"),
         ({"costs": {}, "grid": {"class_weight": ["balanced"]}}, "Remove grid.class_weight"),
