@@ -93,7 +93,7 @@ class HoldoutResult(Scores):
         str | None, doc("If spent, the model that first used the rows.", "mdl_0b6e94d1a7c3f258")
     ] = None
     confusion_matrix: Annotated[ConfusionMatrix | None, doc("For classification.", None)] = None
-    residuals: Annotated[Residuals | None, doc("For regression.", None)] = None
+    residuals: Annotated[Residuals | None, doc("For regression, from 5 rows.", None)] = None
 
 
 class RunResult(TuningResult):

@@ -143,7 +143,7 @@ def evaluate(
         result.interval = intervals.score_interval(model.scoring, score, influence, trials)
     if labels:
         result.confusion_matrix = _confusion(labels, values, predicted)
-    elif "neg_mean_squared_error" in metrics:
+    elif "neg_mean_squared_error" in metrics and len(truth) >= _LEAST_BAND_ROWS:
         result.residuals = _residuals(values - predicted, predicted)
     if rival is not None:
         its_metrics, its_influence, _ = judge(rival.model)

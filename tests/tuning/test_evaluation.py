@@ -234,7 +234,8 @@ def test_residuals_are_a_summary_with_round_edges():
     assert len(residuals.bands) == 20
     assert (np.diff([band.predicted for band in residuals.bands]) > 0).all()
     assert all(abs(band.mean - 2) < 1 and abs(band.sd - 4) < 1 for band in residuals.bands)
-    assert score(model, frame.head(4)).residuals.bands == []
+    assert score(model, frame.head(4)).residuals is None
+    assert len(score(model, frame.head(5)).residuals.bands) == 1
 
 
 def test_weights_must_be_there_and_not_negative():
