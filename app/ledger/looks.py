@@ -85,9 +85,8 @@ def _with_standing(result: HoldoutResult, look: Look) -> HoldoutResult:
 
 
 def _spent(exam: Exam, history: History) -> HoldoutResult:
-    first = history.looks[0]
     own = [look for look in history.looks if look.table_id == exam.subject.id]
-    look = own[0] if own else first
+    look = own[0] if own else history.looks[0]
     where = "" if own else f", as part of dataset {look.table.dataset_id}"
     return HoldoutResult(
         status="spent",
@@ -118,6 +117,11 @@ def _judged(exam: Exam, history: History) -> HoldoutResult:
     message = "The first look at these rows, taken after the model was frozen."
     if reasons:
         message = f"Not pristine, so the score may flatter the model: {'; '.join(reasons)}."
+    if exam.own and exam.rival and exam.scores.rows_trained_on:
+        message += (
+            " Leaving out the rows that were trained on can change the mix of the rest, so go by"
+            " the difference between the models, and not by either score."
+        )
     if exam.scores.score is None:
         message += f" These rows leave {exam.scores.scoring} undefined: see the other metrics."
     standing = {"look": look, "overlap": overlap, "pristine": not reasons, "message": message}

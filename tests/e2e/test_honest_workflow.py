@@ -122,6 +122,7 @@ def test_explore_open_refit_promote_and_retrain(client, customers):
     fresh = customers[[row for row in held_out(client, challenger) if row >= 400]]
     assert (test["scoring"], test["rows"], test["pristine"]) == ("f1", fresh.height, True)
     assert test["rows_trained_on"] == 140 - fresh.height
+    assert "go by the difference" in test["message"]
 
     comparison = test["comparison"]
     said = ok(client.post(f"/v1/models/{alias}/predict", content=fresh.write_csv()))["predictions"]
