@@ -56,7 +56,7 @@ def grow(
     ids = row_ids.astype(np.uint32)
     rows = Rows(ids, np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights)
     slot_of_class, class_of_slot = np.full((2, n_classes), NO_SLOT, np.uint32)
-    sums = Sums(np.zeros(slots), np.zeros(slots), slot_of_class, class_of_slot)
+    sums = Sums(np.zeros(slots), np.zeros(slots), np.zeros(slots), slot_of_class, class_of_slot)
     most_levels = columns.distinct[columns.kind == CATEGORY].max(initial=0)
     levels = level_arrays(most_levels + 1, slots)
     pending, work = start_at_root(columns, row_ids, seed)

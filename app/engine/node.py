@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.jit import Floats, Indexes, step
+from app.engine.logarithm import log2
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON = range(4)
 
@@ -55,6 +56,8 @@ class Sums(NamedTuple):
     total: Floats
     moved: Floats
     """The sums over the rows that are being cut off."""
+    terms: Floats
+    """Under entropy: the class's terms on both sides of the cut, added together."""
     slot_of_class: Indexes
     class_of_slot: Indexes
 
@@ -76,7 +79,7 @@ class Node(NamedTuple):
 def xlogx(sample: Sample, x: float) -> float:
     if len(sample.xlogx):
         return float(sample.xlogx[np.uint32(np.int64(x + 0.5))])
-    return float(x * np.log2(x)) if x > 0 else 0.0
+    return max(x, 0.0) * log2(x)
 
 
 @step

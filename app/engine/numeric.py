@@ -147,8 +147,8 @@ def _sweep_classes(
     best, last = bar, -1
     weight = here = there = 0.0
     for each in range(node.slots):
-        sums.moved[each] = 0.0
-        there += class_term(sample, sums.total[each])
+        sums.moved[each], sums.terms[each] = 0.0, class_term(sample, sums.total[each])
+        there += sums.terms[each]
     for i in range(min(len(run), node.rows - limits.min_leaf)):
         slot, amount = rows.slot[row_of(run[i])], rows.weight[row_of(run[i])]
         moved, left = sums.moved[slot], sums.total[slot] - sums.moved[slot]
@@ -160,9 +160,10 @@ def _sweep_classes(
             there += amount * (amount - 2 * left)
             if here * rest + there * weight <= (bar + node.weight - node.impurity) * weight * rest:
                 continue
-        else:
-            here += xlogx(sample, moved + amount) - xlogx(sample, moved)
-            there += xlogx(sample, left - amount) - xlogx(sample, left)
+        else:  # Entropy needs only the total of both sides' terms, so `there` takes it all.
+            terms = xlogx(sample, moved + amount) + xlogx(sample, left - amount)
+            there += terms - sums.terms[slot]
+            sums.terms[slot] = terms
         sides = class_impurity(sample, weight, here) + class_impurity(sample, rest, there)
         gain = node.impurity - sides
         if gain > bar and _ends_value(run, i) and fits(limits, node, i + 1, weight):
