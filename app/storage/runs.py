@@ -18,6 +18,7 @@ from app.storage.tables import (
     CONCLUSION,
     ENGINE_VERSION,
     Model,
+    ResultPart,
     Run,
     RunDetail,
     Status,
@@ -147,6 +148,7 @@ def end(session: Session, run_id: str, status: Status, error: str | None = None)
     ending = ending.values(status=status, error=error, finished_at=utc_now())
     session.execute(ending if status == "succeeded" else ending.values(key=None))
     session.execute(delete_rows(Unit).where(Unit.run_id == run_id))
+    session.execute(delete_rows(ResultPart).where(ResultPart.run_id == run_id))
 
 
 def cancel(session: Session, run_id: str) -> Run:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Double, ForeignKey, Select, func
+from sqlalchemy import BigInteger, Double, ForeignKey, Select, func
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from app.model.frozen import Cutback, FrozenModel
@@ -152,4 +152,14 @@ class Unit(Base):
     leased_until: Mapped[float | None]
     crashes: Mapped[int] = mapped_column(default=0)
     fraction: Mapped[float] = mapped_column(default=0.0)
-    result: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class ResultPart(Base):
+    """Part of a search's result, from byte `start`. The whole can outgrow any one value."""
+
+    __tablename__ = "result_parts"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    start: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    data: Mapped[bytes]

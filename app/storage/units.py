@@ -1,18 +1,21 @@
 """The queue of work: units that workers claim under a lease, and report on with its token."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, exists, func, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import Cancelled
 from app.storage import runs
 from app.storage.columns import Clock
-from app.storage.tables import CONCLUSION, Run, Unit, utc_now
+from app.storage.tables import CONCLUSION, ResultPart, Run, Unit, utc_now
 from app.tuning.conclude import Outcome
 
 MAX_CRASHES = 3
+_PART_BYTES = 16 * 2**20
 
 
 class Lease(NamedTuple):
@@ -68,7 +71,10 @@ def release(session: Session, lease: Lease) -> None:
 
 def finish(session: Session, lease: Lease, result: bytes) -> None:
     """Keep a search's result, and send its run to the back of the queue."""
-    _report(session, lease, state="done", fraction=1.0, result=result)
+    _report(session, lease, state="done", fraction=1.0)
+    for start in range(0, len(result), _PART_BYTES):
+        part = {"number": lease.number, "start": start, "data": result[start : start + _PART_BYTES]}
+        session.execute(insert(ResultPart), {"run_id": lease.run_id, **part})
     session.execute(update(Run).where(Run.id == lease.run_id).values(waiting_since=Clock()))
     of_run = Unit.run_id == lease.run_id
     if not session.scalar(select(exists().where(of_run, Unit.state.in_(["ready", "leased"])))):
@@ -78,7 +84,8 @@ def finish(session: Session, lease: Lease, result: bytes) -> None:
 def freeze(session: Session, lease: Lease, outcome: Outcome) -> None:
     """Store a run's model in place of its searches' results. Test rows wait for this commit."""
     _report(session, lease, fraction=1.0)
-    if _change(session, and_(Unit.run_id == lease.run_id, Unit.result.is_not(None)), result=None):
+    results = delete(ResultPart).where(ResultPart.run_id == lease.run_id)
+    if session.connection().execute(results).rowcount:
         runs.freeze(session, lease.run_id, outcome)
 
 
@@ -89,8 +96,13 @@ def end_run(session: Session, lease: Lease, error: str | None = None) -> None:
 
 def results(session: Session, run_id: str) -> list[bytes]:
     """What the searches found, in order. Nothing, once the run has frozen its model."""
-    found = session.scalars(select(Unit.result).where(Unit.run_id == run_id).order_by(Unit.number))
-    return [result for result in found if result is not None]
+    parts = session.execute(
+        select(ResultPart.number, ResultPart.data)
+        .where(ResultPart.run_id == run_id)
+        .order_by(ResultPart.number, ResultPart.start)
+        .execution_options(yield_per=1)
+    )
+    return [b"".join(data for _, data in each) for _, each in groupby(parts, itemgetter(0))]
 
 
 def fractions(session: Session, run_ids: Iterable[str]) -> dict[str, float]:

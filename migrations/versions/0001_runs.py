@@ -75,7 +75,13 @@ def upgrade() -> None:
         sa.Column("leased_until", sa.Double),
         sa.Column("crashes", sa.Integer, nullable=False),
         sa.Column("fraction", sa.Double, nullable=False),
-        sa.Column("result", sa.LargeBinary),
+    )
+    op.create_table(
+        "result_parts",
+        _owner("run_id", "runs.id"),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("start", sa.BigInteger, primary_key=True),
+        sa.Column("data", sa.LargeBinary, nullable=False),
     )
 
 

@@ -103,3 +103,11 @@ def test_cancelling_ends_every_lease(write, submit):
     with pytest.raises(Cancelled):
         write(units.finish, lease, b"late")
     assert write(units.claim, LONG) is None
+
+
+def test_a_result_of_many_parts_comes_back_whole(write, submit, monkeypatch):
+    monkeypatch.setattr(units, "_PART_BYTES", 7)
+    run_id, found = submit(2), [bytes(range(100)), bytes(range(14))]
+    for result in found:
+        write(units.finish, write(units.claim, LONG), result)
+    assert write(units.results, run_id) == found
