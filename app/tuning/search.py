@@ -52,7 +52,9 @@ def search(problem: Problem, unit: int, control: Control) -> bytes:
 
     (finalists, bests), *outer = control.map(hold, contests)
     assert bests is not None
-    only_pruned = [number for number, params in combinations.items() if not stops_early(params)]
+    only_pruned = [number for number, params in searched.items() if not stops_early(params)]
+    if not only_pruned and UNCONSTRAINED in combinations:
+        only_pruned = [UNCONSTRAINED]
     findings = Findings(
         final=finalists,
         outer=[trees for trees, _ in outer],
