@@ -39,6 +39,7 @@ SHAPES = (
     (100_000, 20, "continuous", 2),
     (100_000, 20, "few-valued", 2),
     (300_000, 10, "continuous", 0),
+    (1_000_000, 10, "continuous", 2),
 )
 PRE_PRUNING = {
     "max_depth": [4, 6, 8, 12, None],
