@@ -113,7 +113,7 @@ def _grow(
         tree.levels_start[index] = n_codes
         spans = pending.spans[top, : pending.live[top]]
         _draw_columns(work.draw[: len(spans)], pending.key[top], limits.max_features)
-        growth.gain[index] = _choose_split(
+        growth.gain[index], words = _choose_split(
             columns, spans, sample, limits, node, rows, sums, levels, work, tree, index
         )
         if tree.feature[index] == LEAF:
@@ -123,7 +123,7 @@ def _grow(
             top -= 1
             continue
 
-        middle = partition_rows(columns, tree, index, rows.id, start, end, work)
+        middle = partition_rows(columns, tree, index, words, rows.id, start, end, work)
         tree.left[index], n_codes = n_nodes, tree.levels_stop[index]
         left_at, right_at = (top + 1, top) if middle - start <= end - middle else (top, top + 1)
         key, any_open = pending.key[top], False
@@ -185,9 +185,9 @@ def _choose_split(
     work: Work,
     tree: Tree,
     index: int,
-) -> float:
-    """Write the node's best split into the tree, or LEAF if it has none, and give its gain."""
-    feature, best_gain, bar = LEAF, 0.0, -1.0 - node.impurity
+) -> tuple[float, Longs]:
+    """Write the node's best split into the tree, or LEAF. Gives its gain and its column's words."""
+    feature, best_gain, best_words, bar = LEAF, 0.0, work.words[:0], -1.0 - node.impurity
     lower, upper, missing_left, n_codes = np.nan, np.nan, False, 0
     for tried, drawn in enumerate(work.draw[: len(spans)]):
         if bar > node.impurity or (tried >= limits.max_features and feature != LEAF):
@@ -199,7 +199,8 @@ def _choose_split(
             hurdle = bar if feature == LEAF else bar + luck
             gain = best_division(count, sample, limits, node, sums, levels, hurdle)
             if gain > hurdle:
-                feature, best_gain, bar = column, gain, max(gain - luck, 0.0) + node.tie
+                feature, best_gain, best_words = column, gain, words
+                bar = max(gain - luck, 0.0) + node.tie
                 out = tree.levels[tree.levels_start[index] :]
                 n_codes, missing_left = list_smaller_side(
                     columns, column, count, node, rows, levels, out
@@ -209,7 +210,7 @@ def _choose_split(
                 columns, column, words, sample, limits, node, rows, sums, bar
             )
             if gain > bar:
-                feature, best_gain, bar = column, gain, gain + node.tie
+                feature, best_gain, best_words, bar = column, gain, words, gain + node.tie
                 lower, upper, missing_left, n_codes = below, above, gaps_left, 0
 
     tree.feature[index], tree.missing_left[index] = feature, missing_left
@@ -218,4 +219,4 @@ def _choose_split(
     mark_low_levels(tree, index)
     if feature != LEAF and columns.kind[feature] != CATEGORY:
         tree.threshold[index] = threshold_between(lower, upper, columns.kind[feature])
-    return best_gain if best_gain > node.tie else 0.0
+    return best_gain if best_gain > node.tie else 0.0, best_words

@@ -90,7 +90,8 @@ def summarise(sample: Sample, rows: Rows, sums: Sums, start: int, stop: int) -> 
     # Targets count from the first row's, since sums of squares cancel far from zero.
     origin, weight, offset = sample.target[own.id[0]], 0.0, 0.0
     for i in range(len(own.id)):
-        row_weight, change = sample.weight[own.id[i]], sample.target[own.id[i]] - origin
+        row_weight = 1.0 if rows.unit_weights else sample.weight[own.id[i]]
+        change = sample.target[own.id[i]] - origin
         own.weight[i], own.residual[i] = row_weight, change
         weight += row_weight
         offset += row_weight * change

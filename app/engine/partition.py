@@ -6,7 +6,7 @@ import numpy as np
 
 from app.engine.categorical import EXHAUSTIVE
 from app.engine.columns import CATEGORY, ROW_MASK, Columns, rank_of, row_of
-from app.engine.jit import Flags, Floats, Indexes, Ints, Longs, kernel, step, unsigned
+from app.engine.jit import Flags, Indexes, Ints, Longs, kernel, step, unsigned
 from app.engine.tree import Tree, goes_left
 
 _STACK = 34
@@ -29,7 +29,6 @@ class Work(NamedTuple):
     words: Longs
     """The tree's own copy of the columns' words, with positions in place of row numbers."""
     spare: Longs
-    values: Floats
     moves: Indexes
     """By old position: 1 if the row went left, and above that bit, old XOR new position."""
     crowded: Flags
@@ -45,7 +44,6 @@ def start_at_root(columns: Columns, row_ids: Ints, seed: int) -> tuple[Pending, 
     work = Work(
         words=np.empty(np.minimum(columns.last - columns.first, n).sum() + 1, np.int64),
         spare=np.empty(n, np.int64),
-        values=np.empty(n),
         moves=np.empty(n, np.uint32),
         crowded=np.zeros(n_columns, np.bool_),
         draw=np.empty(n_columns, np.int64),
@@ -76,29 +74,60 @@ def _copy_words(columns: Columns, positions: Ints, n_rows: int, work: Work, span
 
 @step
 def partition_rows(
-    columns: Columns, tree: Tree, index: int, row_ids: Indexes, start: int, end: int, work: Work
+    columns: Columns,
+    tree: Tree,
+    index: int,
+    words: Longs,
+    row_ids: Indexes,
+    start: int,
+    end: int,
+    work: Work,
 ) -> int:
     """Move the left child's rows to the front, keeping their order, and say where they end.
 
-    If no row is missing its value, missing values will follow the larger child.
+    `words` are the split column's. If no row is missing its value, missing values will follow the
+    larger child.
     """
-    values, ids = columns.values[tree.feature[index]], row_ids[start:end]
-    moves, middle, any_missing = work.moves[start:end], start, False
-    for i in range(len(ids)):  # A loop of its own, so that many cache misses are waited on at once.
-        work.values[i], work.spare[i] = values[ids[i]], ids[i]
+    ids, moves, omitted = row_ids[start:end], work.moves[start:end], len(words) < end - start
+    side = goes_left(tree, index, columns.omitted[tree.feature[index]])
     for i in range(len(ids)):
-        moves[i] = goes_left(tree, index, work.values[i])
-        middle += moves[i]
-        any_missing |= np.isnan(work.values[i])
+        moves[i], work.spare[i] = side, ids[i]
+    middle = start + side * (len(ids) - len(words))
+    middle += _mark_words(columns, tree, index, words, row_ids, work.moves)
+
     left, right = start, middle
     for i in range(len(ids)):
         is_left = moves[i]
-        to = right + is_left * (left - right)
+        to = left if is_left else right
         row_ids[unsigned(to)], moves[i] = work.spare[i], (to ^ start + i) << 1 | is_left
         left, right = left + is_left, right + 1 - is_left
-    if not any_missing:
+    if not (omitted and np.isnan(columns.omitted[tree.feature[index]])):
         tree.missing_left[index] = middle - start > end - middle
     return middle
+
+
+@step
+def _mark_words(
+    columns: Columns, tree: Tree, index: int, words: Longs, row_ids: Indexes, moves: Indexes
+) -> int:
+    """Mark and count the words' rows that go left, with few of the slow looks at their values."""
+    values, n_left = columns.values[tree.feature[index]], 0
+    if columns.kind[tree.feature[index]] == CATEGORY:
+        rank, side = -1, False
+        for word in words:
+            if rank_of(word) != rank:
+                rank, side = rank_of(word), goes_left(tree, index, values[row_ids[row_of(word)]])
+            moves[row_of(word)] = side
+            n_left += side
+        return n_left
+    beyond = len(words)
+    while n_left < beyond:
+        probe = (n_left + beyond) // 2
+        side = goes_left(tree, index, values[row_ids[row_of(words[probe])]])
+        n_left, beyond = (probe + 1, beyond) if side else (n_left, probe)
+    for i in range(len(words)):
+        moves[row_of(words[i])] = i < n_left
+    return n_left
 
 
 @step
