@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
@@ -168,37 +169,28 @@ def around_a_run(service: Service, _: list[Sample]) -> Rows:
     """Everything else that a user waits for, around a default run"""
     yield "step", "1,000 rows", "100,000 rows, regression"
     samples = generated(1_000, 20, "continuous", 2), generated(100_000, 20, "continuous", 0)
-    runs = [time_run(service, sample).run for sample in samples]
+    small, large = (dict(_steps_after_a_run(service, sample)) for sample in samples)
+    for step in small:
+        yield f"`{step}`", small[step], large[step]
+
+
+def _steps_after_a_run(service: Service, sample: Sample) -> Iterator[tuple[str, str]]:
+    timed = time_run(service, sample)
+    yield "POST /v1/runs?wait=60", _time(timed.seconds)
     routes = ["/healthz", "/v1/runs/{id}", "/v1/runs/{id}/path?limit=10000", "/v1/runs/{id}/report"]
     routes += [f"/v1/models/{{model_id}}/export?format={f}" for f in ("json", "svg", "sql", "onnx")]
     for route in routes:
-        replies = [service.client.get(route.format(**run)).raise_for_status() for run in runs]
-        yield (
-            f"`{route}`",
-            *(
-                f"{_time(r.elapsed.total_seconds())}, {len(r.content) / 1e3:,.0f} kB"
-                for r in replies
-            ),
-        )
+        reply = service.client.get(route.format(**timed.run)).raise_for_status()
+        yield route, f"{_time(reply.elapsed.total_seconds())}, {len(reply.content) / 1e3:,.0f} kB"
     with TemporaryDirectory() as folder:
-        files = [Path(folder, f"{i}.csv") for i in range(2)]
-        for sample, file in zip(samples, files, strict=True):
-            sample.frame.write_csv(file)
-
-        def command(*words: object) -> str:
-            line = [PRUNERY, *map(str, words), "--url", service.url]
-            return _time(
-                seconds_of(
-                    lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True)
-                )
-            )
-
-        yield "`prunery tune`", *(command("tune", file, "--target", "y") for file in files)
-        pairs = zip(runs, files, strict=True)
-        yield (
-            "`prunery predict`",
-            *(command("predict", run["model_id"], file) for run, file in pairs),
-        )
+        sample.frame.write_csv(Path(folder, "table.csv"))
+        for words in (
+            ["tune", "table.csv", "--target", sample.target, "--seed", "1"],
+            ["predict", timed.run["model_id"], "table.csv"],
+        ):
+            line = [PRUNERY, *words, "--url", service.url]
+            run = partial(subprocess.run, line, cwd=folder, check=True, capture_output=True)
+            yield f"prunery {words[0]} --url", _time(seconds_of(run))
 
 
 def starting(_: Service, __: list[Sample]) -> Rows:
