@@ -1,21 +1,18 @@
 """The Open Inference Protocol's REST routes. A model's one version is its id."""
 
-from pathlib import Path as File
 from typing import Annotated, Any
 
-import simdjson
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from pydantic import BaseModel
 
 from app.api import spool, tensors
+from app.api.jobs import Infer
 from app.api.model_cache import Ref, Served
 from app.api.replies import problems
-from app.api.served import SMALL_BODY_BYTES, ServedModel, limits_of
 from app.api.services import Service
-from app.api.tensor_replies import InferenceResponse, TensorMetadata, outputs_of, reply
+from app.api.tensor_replies import InferenceResponse, TensorMetadata, outputs_of
 from app.api.uploads import received
 from app.errors import NotFound
-from app.limits import Limits
 from app.spec import doc
 from app.storage.tables import ENGINE_VERSION
 from app.tables.wording import quoted
@@ -159,31 +156,13 @@ async def infer(
 ) -> Response:
     """Predict for one tensor per column, or for one 2-D tensor in the order of `features`."""
     async with received(request) as upload:
-        heavy = upload.path.stat().st_size > SMALL_BODY_BYTES
-        job = (
-            upload.path,
-            inference_header_content_length,
-            out.path,
-            ref,
-            limits_of(service.settings),
+        job = Infer(
+            source=upload.path,
+            limits=service.settings,
+            ref=ref,
+            header_length=inference_header_content_length,
         )
-        return out.reply(*await served.run(heavy, _infer, *job))
-
-
-def _infer(
-    served: ServedModel,
-    source: File,
-    header_length: str | None,
-    out: File,
-    ref: str,
-    limits: Limits,
-) -> tuple[str, dict[str, str]]:
-    """Write the reply to `out`, and return its media type and headers."""
-    request = tensors.parse(source.read_bytes(), header_length, simdjson.Parser())
-    served.check_size(request.inputs[0].shape[0], limits)
-    parts, media_type, headers = reply(served, ref, request, tensors.read_values(served, request))
-    spool.write(out, parts)
-    return media_type, headers
+        return await out.reply(job, served)
 
 
 async def _is_current(

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from http import HTTPStatus
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -10,11 +9,11 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Session
 
 from app.api import spool
+from app.api.jobs import Export
 from app.api.model_cache import Cache, Ref, Served
 from app.api.replies import Limit, Offset, Page, problems, text_reply
-from app.api.served import ServedModel
 from app.api.services import Service
-from app.exports.formats import FORMATS, FormatName, export
+from app.exports.formats import FORMATS, FormatName
 from app.exports.sql import Dialect
 from app.model.frozen import FrozenModel
 from app.model.rules import walk
@@ -26,8 +25,6 @@ from app.storage.tables import Model, page
 from app.tables.table import ColumnType
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
-
-_SMALL_TREE_NODES = 2000
 
 
 class ModelSummary(BaseModel):
@@ -169,11 +166,4 @@ async def export_model(
     dialect: Annotated[Dialect, Query(description="For `sql`.", examples=["postgres"])] = "sqlite",
 ) -> Response:
     """The model as data, rules, a drawing or code. All of them agree with prediction."""
-    heavy = len(served.model.nodes.left) > _SMALL_TREE_NODES
-    await served.run(heavy, _export, out.path, name, dialect)
-    disposition = f'inline; filename="{served.id}.{FORMATS[name].suffix}"'
-    return out.reply(FORMATS[name].media_type, {"Content-Disposition": disposition})
-
-
-def _export(served: ServedModel, out: Path, name: FormatName, dialect: Dialect) -> None:
-    spool.write(out, [export(served.model, name, dialect)])
+    return await out.reply(Export(format=name, dialect=dialect), served)

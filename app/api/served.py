@@ -1,15 +1,12 @@
 """A model as an API process holds it, ready to answer."""
 
-from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
-from typing import Annotated, Any, Literal, TypeVar, TypeVarTuple
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
-from anyio import to_thread
 from pydantic import BaseModel
 
-from app.api.isolation import isolated
 from app.engine.jit import Floats
 from app.errors import TooLarge
 from app.limits import Limits
@@ -25,8 +22,6 @@ SMALL_BODY_BYTES = 2**20
 """The largest body that is read in the API process itself, which takes a few milliseconds."""
 
 _FIRST_ROWS = 10
-_Args = TypeVarTuple("_Args")
-_Result = TypeVar("_Result")
 
 Code = Literal["unseen_category", "unexpected_missing"]
 _FAULTS: dict[Code, str] = {
@@ -114,27 +109,6 @@ class ServedModel:
                 found += _warning("unexpected_missing", feature.name, np.isnan(values[i]))
         return found
 
-    async def run(
-        self, heavy: bool, job: Callable[["ServedModel", *_Args], _Result], *args: *_Args
-    ) -> _Result:
-        """Call a module-level function with this model, off the event loop.
-
-        Heavy work goes to a helper process, since a thread would keep the GIL from other requests.
-        """
-        if not heavy:
-            return await to_thread.run_sync(job, self, *args)
-        frozen = await to_thread.run_sync(lambda: self._frozen_json)
-        return await isolated(_run_elsewhere, self.id, frozen, job, *args)
-
-    @cached_property
-    def _frozen_json(self) -> str:
-        return self.model.model_dump_json()
-
-
-def limits_of(settings: Limits) -> Limits:
-    """The limits alone, without the secrets that settings hold, to hand to a job."""
-    return Limits.model_validate(settings.model_dump(include=set(Limits.model_fields)))
-
 
 def _warning(code: Code, column: str, affected: Any) -> list[dict[str, Any]]:
     if not len(rows := np.flatnonzero(affected)):
@@ -147,14 +121,3 @@ def _warning(code: Code, column: str, affected: Any) -> list[dict[str, Any]]:
         message=f"In {counted(len(rows), 'row')}, {quoted(column)} has {_FAULTS[code]}.",
     )
     return [warning.model_dump()]
-
-
-def _run_elsewhere(
-    model_id: str, frozen: str, job: Callable[[ServedModel, *_Args], _Result], *args: *_Args
-) -> _Result:
-    return job(_thawed(model_id, frozen), *args)
-
-
-@lru_cache(maxsize=1)
-def _thawed(model_id: str, frozen: str) -> ServedModel:
-    return ServedModel(model_id, FrozenModel.model_validate_json(frozen))

@@ -14,6 +14,7 @@ from app.model.predictor import Predictor
 from app.tables.table import Column
 from tests import trees
 from tests.calls import ok, refused, tune, upload
+from tests.servers import eventually
 from tests.serving import predict, send, store
 from tests.trees import feature, frozen
 
@@ -196,6 +197,24 @@ def test_a_large_file_is_answered_in_order(service, client):
     assert answered.to_dict(as_series=False) == {"id": list(range(40_000)), "prediction": expected}
     assert predict(client, model_id, rows * 80)["predictions"] == expected
     assert '"amount"' in refused(post(client, model_id, body.replace("amount", "sum")), 422)
+
+
+def test_a_helper_changes_models_and_is_replaced_if_it_dies(deploy):
+    service = deploy().serve()
+    rows = [{"amount": 2.5}] * 80_000
+    models = [store(service, trees.chain(depth)) for depth in (1, 5)]
+
+    def last_rules(rows):
+        replies = (predict(service.client, each, rows, explain=True) for each in models)
+        return [reply["explanations"][-1]["rule"] for reply in replies]
+
+    expected = last_rules(rows[:1])
+    assert expected[0] != expected[1]
+    for _ in range(2):
+        assert last_rules(rows) == expected
+        (helper,) = (p for p in service.processes() if "app.api.helpers" in p.cmdline())
+        helper.kill()
+        eventually(lambda helper=helper: (helper.status(), helper.num_threads()) == ("zombie", 1))
 
 
 def test_too_many_rows_are_refused(deploy):
