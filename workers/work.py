@@ -28,6 +28,8 @@ from workers.heartbeat import heartbeat
 
 _TURN_SECONDS = 1.0
 """How long a worker stays with one run before others that are waiting get a turn."""
+_CELLS_FOR_THREADS = 40_000
+"""On a smaller table, threads lose more time to the GIL than they gain."""
 
 _Result = TypeVar("_Result")
 
@@ -106,7 +108,7 @@ class Worker:
     def _conclude(self, lease: Lease) -> None:
         self._freeze(lease)
         self._problem = None
-        self._patiently(lambda: settle_run(self._database, lease.run_id, self._settings.threads))
+        self._patiently(lambda: settle_run(self._database, lease.run_id, self._control.threads))
         self._end_run(lease)
         log.info("The run succeeded.")
 
@@ -127,8 +129,15 @@ class Worker:
             return plan, datasets.load(session, plan.spec.dataset_id, plan.columns)
 
         if self._problem is None:
-            self._problem = prepare(*self._read(load), self._control)
+            plan, table = self._read(load)
+            self._fit_threads_to(plan)
+            self._problem = prepare(plan, table, self._control)
+        self._fit_threads_to(self._problem.plan)
         return self._problem
+
+    def _fit_threads_to(self, plan: Plan) -> None:
+        if plan.folds.shape[1] * len(plan.columns) < _CELLS_FOR_THREADS:
+            self._control.threads = 1
 
     def _read(self, step: Callable[[Session], _Result]) -> _Result:
         def transaction() -> _Result:

@@ -12,6 +12,8 @@ from app.errors import PruneryError
 from app.queue import Endings
 
 WORKER_COMMAND = [sys.executable, "-P", "-m", "workers"]
+WORKER_DEFAULTS = {"MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
+"""Environment variables that make glibc give large arrays back, rather than hoard them."""
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,8 @@ class EmbeddedWorker:
 
     def __init__(self, log_level: str) -> None:
         self.endings = Endings()
-        self._env = os.environ | {"PRUNERY_BROKER_URL": "", "PRUNERY_LOG_LEVEL": log_level}
+        self._env = WORKER_DEFAULTS | os.environ
+        self._env |= {"PRUNERY_BROKER_URL": "", "PRUNERY_LOG_LEVEL": log_level}
         self._their_end, self._our_end = os.pipe()
         os.set_blocking(self._our_end, False)
         self._stopping = threading.Event()

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from app import logs
-from app.cli.embedded import WORKER_COMMAND, EmbeddedWorker
+from app.cli.embedded import WORKER_COMMAND, WORKER_DEFAULTS, EmbeddedWorker
 from app.errors import InvalidInput
 from app.processes import exit_with, starting_up
 from app.settings import Settings, is_loopback, load_settings
@@ -89,7 +89,7 @@ def worker() -> None:
     It shares PRUNERY_DATABASE_URL and PRUNERY_BROKER_URL with the API, and nothing else.
     """
     load_settings()
-    os.execv(WORKER_COMMAND[0], WORKER_COMMAND)
+    os.execve(WORKER_COMMAND[0], WORKER_COMMAND, WORKER_DEFAULTS | os.environ)
 
 
 @click.command()

@@ -20,7 +20,7 @@ def unpack(data: bytes, kind: type[_Packed]) -> _Packed:
 def _encode(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump_json()
-    return value.dtype.str, value.shape, value.tobytes()
+    return value.dtype.str, value.shape, np.ascontiguousarray(value).data
 
 
 def _decode(kind: Any, value: Any) -> Any:

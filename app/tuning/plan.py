@@ -41,7 +41,7 @@ class Plan:
     @property
     def columns(self) -> list[str]:
         """The table's columns that tuning reads."""
-        return list(dict.fromkeys([*(self.spec.features or ()), *_roles(self.spec)]))
+        return list(dict.fromkeys([*(self.spec.features or ()), *roles_of(self.spec)]))
 
     @property
     def train_rows(self) -> Ints:
@@ -94,7 +94,7 @@ def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:
 def _seal(spec: RunSpec, table: Table, notes: list[str]) -> Folds:
     """Each row as TEST, DROPPED, or 0 for training."""
     labelled = table.cells(spec.target).is_not_null().to_numpy()
-    structure = Structure.of(table.part(_roles(spec), labelled), spec)
+    structure = Structure.of(table.part(roles_of(spec), labelled), spec)
     places = np.full(table.frame.height, DROPPED, np.int16)
     places[labelled] = np.where(hold_out(structure, spec.test), TEST, 0)
     if not labelled.all():
@@ -107,7 +107,8 @@ def _seal(spec: RunSpec, table: Table, notes: list[str]) -> Folds:
     return places
 
 
-def _roles(spec: RunSpec) -> list[str]:
+def roles_of(spec: RunSpec) -> list[str]:
+    """The columns that play a part other than a feature's."""
     time = None if spec.cv.time == ROW_ORDER else spec.cv.time
     roles = (spec.target, spec.weight, spec.cv.group, time)
     return [name for name in dict.fromkeys(roles) if name is not None]

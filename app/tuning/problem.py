@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.engine.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
-from app.engine.jit import Floats
+from app.engine.jit import Flags, Floats
 from app.model.encoding import encode_into, positions
 from app.model.frozen import Feature
 from app.tables.table import Column, Table
@@ -15,7 +15,7 @@ from app.tuning.contests import Contests, plan_contests
 from app.tuning.control import Control
 from app.tuning.folds import Structure
 from app.tuning.objective import Objective, classes_of, objective_of
-from app.tuning.plan import Plan
+from app.tuning.plan import Plan, roles_of
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,12 @@ class Problem:
 def prepare(plan: Plan, table: Table, control: Control) -> Problem:
     """Encode and sort the training rows, once for all of a run's units."""
     spec, rows = plan.spec, plan.train_rows
-    train = table.part(plan.columns, plan.folds[0] >= 0)
+    training_flags = plan.folds[0] >= 0
+    train = table.part(roles_of(spec), training_flags)
     classes = classes_of(train.cells(spec.target)) if spec.task == "classification" else []
     training = training_rows(
-        train,
+        table,
+        training_flags,
         features=spec.features or [],
         categorical=spec.categorical,
         target=spec.target,
@@ -61,6 +63,7 @@ def prepare(plan: Plan, table: Table, control: Control) -> Problem:
 
 def training_rows(
     table: Table,
+    rows: Flags,
     *,
     features: Sequence[str],
     categorical: Sequence[str],
@@ -70,19 +73,21 @@ def training_rows(
     seed: int,
     control: Control,
 ) -> Training:
-    values = np.empty((len(features), table.frame.height))
+    """The flagged rows. Columns are filtered one at a time, so the table is never held twice."""
+    values, wanted = np.empty((len(features), np.count_nonzero(rows))), pl.Series(rows)
 
     def encoded(position: int) -> Feature:
         name = features[position]
-        feature = _describe(table.columns[name], table.cells(name), name in categorical)
-        encode_into(values[position], table.cells(name), feature)
+        cells = table.cells(name).filter(wanted)
+        feature = _describe(table.columns[name], cells, name in categorical)
+        encode_into(values[position], cells, feature)
         return feature
 
     described = control.map(encoded, range(len(features)))
     kinds = np.array([_kind(feature) for feature in described])
-    labels = table.cells(target)
+    labels = table.cells(target).filter(wanted)
     y = positions(labels, objective.classes) if objective.classes else labels.to_numpy()
-    weights = np.ones(len(y)) if weight is None else table.cells(weight).to_numpy()
+    weights = np.ones(len(y)) if weight is None else table.cells(weight).to_numpy()[rows]
     return Training(
         objective=objective,
         features=described,

@@ -17,15 +17,15 @@ def refit(model: FrozenModel, table: Table, control: Control) -> FrozenModel:
     """A model with the same parameters, grown on every row that has a target and some weight."""
     usable = table.cells(model.target.name).is_not_null()
     if model.weight is not None:
-        usable &= table.cells(model.weight) > 0
-    train = table.part(table.columns, usable)
-    classes = classes_of(train.cells(model.target.name)) if model.classes else []
+        usable &= table.cells(model.weight).fill_null(0) > 0
+    classes = classes_of(table.cells(model.target.name).filter(usable)) if model.classes else []
     costs = model.decision.costs if model.decision else None
     if costs is not None and classes != model.classes:
         raise InvalidInput("The table has classes that the model's costs do not cover.")
     positive = model.positive_class if len(classes) == 2 else None
     training = training_rows(
-        train,
+        table,
+        usable.to_numpy(),
         features=[feature.name for feature in model.features],
         categorical=[feature.name for feature in model.features if feature.levels is not None],
         target=model.target.name,

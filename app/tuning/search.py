@@ -10,7 +10,7 @@ import numpy as np
 from app.engine.curves import sum_over_leaves
 from app.engine.jit import Floats, Ints, Longs
 from app.engine.prune import alpha_intervals, depth_schedule, steps_at, typical_alphas
-from app.tuning.contests import Contest, Part, Trial
+from app.tuning.contests import Contest, Part
 from app.tuning.control import Control
 from app.tuning.findings import CUTBACK_LEAVES, UNCONSTRAINED, DepthScores, Findings, Trail
 from app.tuning.fitting import Fitted, fit
@@ -36,6 +36,10 @@ class _Forest:
 
 def search(problem: Problem, unit: int, control: Control) -> bytes:
     """The packed findings of one growth setting. They do not depend on the thread count."""
+    return pack(_findings(problem, unit, control))
+
+
+def _findings(problem: Problem, unit: int, control: Control) -> Findings:
     spec, final = problem.plan.spec, problem.contests.final
     setting, n_strengths = settings_of(problem.plan.grid)[unit], len(strengths_of(spec))
     searched, combinations = setting.combinations, dict(setting.combinations)
@@ -55,7 +59,7 @@ def search(problem: Problem, unit: int, control: Control) -> bytes:
     only_pruned = [number for number, params in searched.items() if not stops_early(params)]
     if not only_pruned and UNCONSTRAINED in combinations:
         only_pruned = [UNCONSTRAINED]
-    findings = Findings(
+    return Findings(
         final=finalists,
         outer=[trees for trees, _ in outer],
         trails={
@@ -67,7 +71,6 @@ def search(problem: Problem, unit: int, control: Control) -> bytes:
         pruned=shortlist(_contenders(forest, final, only_pruned, "path"), n_strengths),
         depths=_depth_scores(forest, final) if forest.by_depth else None,
     )
-    return pack(findings)
 
 
 def _grow_forest(
@@ -108,17 +111,13 @@ def _contenders(
         intervals = [np.array([alphas, alphas], float)] * len(entered)
         tried = [each[0] for each in intervals]
     steps = [steps_at(path.breakpoints, each) for path, each in zip(entered, tried, strict=True)]
-    series = len(
-        next(iter(forest.paths[contest.entry.train].values())).scores[contest.entry.scored]
-    )
-
-    def scores(trial: Trial) -> Floats:
-        paths = (forest.paths[trial.train][number] for number in numbers)
-        found = [
-            path.scores[trial.scored].take(steps_at(path.breakpoints, each), axis=1)
-            for path, each in zip(paths, tried, strict=True)
-        ]
-        return np.concatenate([np.empty((series, 0)), *found], axis=1)
+    any_path = next(iter(forest.paths[contest.entry.train].values()))
+    trials, edges = [contest.entry, *contest.trials], np.cumsum([0, *map(len, tried)])
+    scores = np.empty((len(trials), len(any_path.scores[contest.entry.scored]), edges[-1]))
+    for (train, scored), out in zip(trials, scores, strict=True):
+        for number, each, (start, stop) in zip(numbers, tried, pairwise(edges), strict=True):
+            path = forest.paths[train][number]
+            out[:, start:stop] = path.scores[scored].take(steps_at(path.breakpoints, each), axis=1)
 
     def joined(arrays: list[Longs] | list[Ints]) -> Longs:
         return np.concatenate([np.empty(0, np.int64), *arrays])
@@ -129,15 +128,13 @@ def _contenders(
         alphas=np.concatenate([np.empty((2, 0)), *intervals], axis=1),
         leaves=joined([path.leaves[at] for path, at in zip(entered, steps, strict=True)]),
         depth=joined([path.depth[at] for path, at in zip(entered, steps, strict=True)]),
-        cv=_by_repeat([scores(trial) for trial in contest.trials], contest),
-        entry_score=scores(contest.entry),
+        cv=_by_repeat(scores[1:], contest),
+        entry_score=scores[0],
     )
 
 
-def _by_repeat(scores: list[Floats], contest: Contest) -> Floats:
-    return np.array(scores).reshape(
-        contest.repeats, len(scores) // contest.repeats, *scores[0].shape
-    )
+def _by_repeat(scores: Floats, contest: Contest) -> Floats:
+    return scores.reshape(contest.repeats, len(scores) // contest.repeats, *scores.shape[1:])
 
 
 def _best_of_each(trees: Contenders, n_strengths: int) -> Contenders:
@@ -168,7 +165,7 @@ def _trail(
         risk=np.abs(sum_over_leaves(schedule, whole.risks(params["pruning_risk"])[None])[0, 1:]),
         leaves=trees.leaves,
         depth=trees.depth,
-        train=trees.entry_score[:n_strengths],
+        train=trees.entry_score[:n_strengths].copy(),
         mean=trees.mean[:n_strengths],
         se=trees.se[:n_strengths],
         top=top,
@@ -179,13 +176,14 @@ def _trail(
 def _depth_scores(forest: _Forest, final: Contest) -> DepthScores:
     tree, depth = forest.whole.tree, forest.whole.growth.depth
     schedule, deepest = depth_schedule(tree.left, depth, _DEPTH_LIMITS), max(depth.max(), 1)
+    scores = np.array([forest.by_depth[train][scored] for train, scored in final.trials])
     trees = Contenders(
         combination=np.full(schedule.steps, UNCONSTRAINED),
         step=np.minimum(_DEPTH_LIMITS, deepest),
         alphas=np.zeros((2, schedule.steps)),
         leaves=schedule.leaves(),
         depth=schedule.depths(depth).astype(np.int64),
-        cv=_by_repeat([forest.by_depth[train][scored] for train, scored in final.trials], final),
+        cv=_by_repeat(scores, final),
         entry_score=forest.by_depth[final.entry.train][final.entry.scored],
     )
     charted = trees.take(np.flatnonzero(deepest >= _DEPTH_LIMITS)[::-1])

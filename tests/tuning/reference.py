@@ -75,6 +75,7 @@ class Reference:
         frame, spec = self.table.frame[rows], self.spec
         training = training_rows(
             Table(frame, self.table.columns),
+            np.ones(len(rows), bool),
             features=spec.features,
             categorical=[],
             target="y",
