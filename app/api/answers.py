@@ -1,6 +1,6 @@
 """Predictions written as JSON or CSV, a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,12 @@ class Predictions(BaseModel):
         dict[str, list[Any]] | None, doc("The columns named in `keep`.", {"id": ["7590-VHVEG"]})
     ] = None
     warnings: Annotated[list[InputWarning], doc("Values that training never saw.", [])]
+
+
+class Reply(NamedTuple):
+    parts: Iterable[bytes]
+    media_type: str
+    headers: dict[str, str]
 
 
 class Answer(NamedTuple):

@@ -1,17 +1,16 @@
 """Work on a served model that writes a reply to a file. Jobs are plain data, to send anywhere."""
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import polars as pl
 import simdjson
 from pydantic import BaseModel, ConfigDict
 
 from app.api import tensor_replies, tensors
-from app.api.answers import Answer, as_csv, as_json
+from app.api.answers import Answer, Reply, as_csv, as_json
 from app.api.served import SMALL_BODY_BYTES, ServedModel
 from app.engine.jit import Floats
 from app.exports.formats import FORMATS, FormatName, export
@@ -27,12 +26,6 @@ _PLAIN_BYTES = 2**26
 """Larger JSON goes to the table reader, whose use of memory is capped."""
 _SMALL_TREE_NODES = 2000
 _WARNINGS_IN_HEADER = 10
-
-
-class Reply(NamedTuple):
-    parts: Iterable[bytes]
-    media_type: str
-    headers: dict[str, str]
 
 
 class PredictOptions(ReadOptions):
@@ -90,7 +83,7 @@ class Infer(_OnBody):
         request = tensors.parse(self.source.read_bytes(), self.header_length, simdjson.Parser())
         served.check_size(request.inputs[0].shape[0], self.limits)
         values = tensors.read_values(served, request)
-        return Reply(*tensor_replies.reply(served, self.ref, request, values))
+        return tensor_replies.reply(served, self.ref, request, values)
 
 
 class Export(BaseModel):

@@ -13,9 +13,9 @@ import simdjson
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import tensors
-from app.api.answers import Answer, as_json
+from app.api.answers import Answer, Reply, as_json
 from app.api.served import SMALL_BODY_BYTES, ServedModel
-from app.api.tensor_replies import Reply, reply
+from app.api.tensor_replies import reply
 from app.errors import PruneryError
 from app.limits import Limits
 from app.model.plain import NotPlain
@@ -74,7 +74,7 @@ class Shortcut:
         values = served.plain.rows(body)
         self._check_size(served, values.shape[1], explain)
         answer = Answer(served, served.predictor.route(values), served.warnings(values), explain)
-        return Reply(list(as_json(answer)), "application/json", {})
+        return Reply(as_json(answer), "application/json", {})
 
     def _infer(self, served: ServedModel, ref: str, body: bytes, length: bytes | None) -> Reply:
         request = tensors.parse(

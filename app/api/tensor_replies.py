@@ -1,13 +1,13 @@
 """Replies of the Open Inference Protocol, as JSON or with Triton's binary tensor data."""
 
 import struct
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from app.api.answers import joined
+from app.api.answers import Reply, joined
 from app.api.served import ServedModel
 from app.api.tensors import HEADER_LENGTH, NUMPY_TYPES, InferenceRequest, Output
 from app.engine.jit import Floats, Ints
@@ -40,12 +40,6 @@ class InferenceResponse(BaseModel):
         dict[str, str], doc("`warnings`, as JSON text, if there are any.", {"warnings": "[…]"})
     ] = {}
     outputs: Annotated[list[OutputTensor], doc("`predictions`, then any `probabilities`.", [])]
-
-
-class Reply(NamedTuple):
-    parts: list[bytes]
-    media_type: str
-    headers: dict[str, str]
 
 
 def outputs_of(served: ServedModel) -> dict[str, tuple[str, list[int]]]:

@@ -12,8 +12,8 @@ from app.spec import Grid
 Params = dict[str, Any]
 
 GROWTH = (
+    "min_samples_leaf",  # First, so that the longest units start first and workers end together.
     "criterion",
-    "min_samples_leaf",
     "min_weight_fraction_leaf",
     "max_features",
     "class_weight",
