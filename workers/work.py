@@ -28,7 +28,7 @@ from workers.heartbeat import heartbeat
 
 _TURN_SECONDS = 1.0
 """How long a worker stays with one run before others that are waiting get a turn."""
-_CELLS_FOR_THREADS = 40_000
+_CELLS_FOR_THREADS = 30_000
 """On a smaller table, threads lose more time to the GIL than they gain."""
 
 _Result = TypeVar("_Result")
@@ -129,15 +129,10 @@ class Worker:
             return plan, datasets.load(session, plan.spec.dataset_id, plan.columns)
 
         if self._problem is None:
-            plan, table = self._read(load)
-            self._fit_threads_to(plan)
-            self._problem = prepare(plan, table, self._control)
-        self._fit_threads_to(self._problem.plan)
-        return self._problem
-
-    def _fit_threads_to(self, plan: Plan) -> None:
-        if plan.folds.shape[1] * len(plan.columns) < _CELLS_FOR_THREADS:
+            self._problem = prepare(*self._read(load), self._control)
+        if self._problem.training.columns.values.size < _CELLS_FOR_THREADS:
             self._control.threads = 1
+        return self._problem
 
     def _read(self, step: Callable[[Session], _Result]) -> _Result:
         def transaction() -> _Result:

@@ -75,7 +75,7 @@ class Hashed:
 
     def __init__(self, frame: pl.DataFrame, target: str, threads: int = 1) -> None:
         self.frame, self.target, self.n_rows = frame, target, frame.height
-        self._control = Control(threads)
+        self._control = Control(threads).for_columns(frame.height)
         self.names = [name for name in frame.columns if name != target]
         self._cells: dict[str, Words] = {}
         self._values: dict[str, NDArray[np.uint32]] = {}

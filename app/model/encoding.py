@@ -23,7 +23,8 @@ def encode(frame: pl.DataFrame, features: Sequence[Feature]) -> Floats:
 
 def encode_into(out: Floats, cells: pl.Series, feature: Feature) -> None:
     if feature.levels is None:
-        out[:] = cells.to_physical().cast(pl.Float64).to_numpy()
+        numbers = cells if cells.dtype == pl.Float64 else cells.to_physical().cast(pl.Float64)
+        out[:] = numbers.to_numpy()
         return
     out[:] = positions(cells, feature.levels)
     if cells.has_nulls():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,9 @@ from app.errors import Cancelled
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+
+_ROWS_FOR_THREADS = 15_000
+"""Working on shorter columns, threads lose more time to the GIL than they gain."""
 
 
 class Control:
@@ -28,6 +32,12 @@ class Control:
     def check(self) -> None:
         if self.stop_flag[0]:
             raise Cancelled
+
+    def for_columns(self, rows: int) -> "Control":
+        """The control for a little work on each of many columns of this length."""
+        control = copy(self)
+        control.threads = self.threads if rows >= _ROWS_FOR_THREADS else 1
+        return control
 
     def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
         """`work` on each item, spread over the threads, with results in the items' order."""

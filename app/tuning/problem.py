@@ -75,6 +75,7 @@ def training_rows(
 ) -> Training:
     """The flagged rows. Columns are filtered one at a time, so the table is never held twice."""
     values, wanted = np.empty((len(features), np.count_nonzero(rows))), pl.Series(rows)
+    control = control.for_columns(values.shape[1])
 
     def encoded(position: int) -> Feature:
         name = features[position]
