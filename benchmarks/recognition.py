@@ -27,6 +27,7 @@ from benchmarks.tables import generated
 from benchmarks.timing import seconds_of
 
 COLUMNS = 20
+THREADS = 2
 QUICKEST = {"grid": {"max_depth": [1]}, "cv": {"folds": 2, "nested": False}, "features": ["x0"]}
 
 
@@ -54,7 +55,7 @@ def tune(client: httpx.Client, dataset_id: str, **spec: Any) -> dict[str, Any]:
 def recognise(database: Database, dataset_id: str) -> None:
     """Load and hash a table, look for its rows in the ledger, and enter it there."""
     with database.reading() as session:
-        subject = Subject(session, dataset_id, "y")
+        subject = Subject(session, dataset_id, "y", THREADS)
         subject.history(session)
     with database.writing() as session:
         subject.remember(session)
@@ -91,7 +92,7 @@ def main() -> None:
     }
     with (
         TemporaryDirectory(prefix="prunery-") as folder,
-        running_service(data_dir=folder) as service,
+        running_service(data_dir=folder, threads=THREADS) as service,
         closing(Database(Settings(data_dir=Path(folder), database_url=None))) as database,
     ):
         for seed in range(earlier):

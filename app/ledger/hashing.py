@@ -80,6 +80,7 @@ class Hashed:
         self._cells: dict[str, Words] = {}
         self._values: dict[str, NDArray[np.uint32]] = {}
         self._indexes: dict[tuple[str, ...], Index] = {}
+        self._prefixes: dict[tuple[str, ...], Flags] = {}
 
     def cells(self, name: str) -> Words:
         if name not in self._cells:
@@ -91,6 +92,15 @@ class Hashed:
             digests = digest(self.cells(self.target), map(self.cells, names))
             self._indexes[key] = _in_order(digests)
         return self._indexes[key]
+
+    def has_any(self, names: Sequence[str], digests: Words) -> bool:
+        """Whether a row has one of these digests. Their first bits rule most of them out."""
+        own, bits = self.index(names).digests, self.n_rows.bit_length() + 4
+        if (key := tuple(names)) not in self._prefixes:
+            self._prefixes[key] = np.zeros(1 << bits, np.bool_)
+            self._prefixes[key][own >> (64 - bits)] = True
+        possible = self._prefixes[key][(digests >> (64 - bits)).view(np.int64)]
+        return bool(find(digests[possible], own)[1].any())
 
     def collision(self, names: Sequence[str]) -> float:
         """As `Key.collision`: what repeats show, or what independent columns would give."""
@@ -122,7 +132,7 @@ class Hashed:
     def relabelled(self, labels: Words) -> Self:
         """The table with other hashes for the same classes."""
         other = copy.copy(self)
-        other._cells, other._indexes = self._cells | {self.target: labels}, {}
+        other._cells, other._indexes, other._prefixes = self._cells | {self.target: labels}, {}, {}
         return other
 
     def sample(self) -> Words:

@@ -170,7 +170,7 @@ def _worth_loading(
     names = [name for name in earlier.key.columns if name in shared] or list(shared)
     sampled = dict(zip(earlier.columns, cells[1:], strict=True))
     digests = digest(cells[0], (sampled[name] for name in names))
-    return bool(find(digests, table.index([shared[name] for name in names]).digests)[1].any())
+    return table.has_any([shared[name] for name in names], digests)
 
 
 class _Counts(NamedTuple):
@@ -197,10 +197,10 @@ def _join(
 ) -> Link | None:
     """Match rows by digest. `trusted` tables are known to hold the same rows, so all must match."""
     key = [names[name] for name in old.key.columns]
+    if not table.has_any(key, index.digests):
+        return None
     own = table.index(key)
     counts = _count(own.digests, index.digests)
-    if not counts.matched:
-        return None
     distinctive = old.key.serial or old.key.collision * old.n_rows * table.n_rows < ODDS
     if not counts.matched == table.n_rows == old.n_rows:
         if trusted or not _beyond_chance(table, key, old, counts, distinctive):
