@@ -106,7 +106,8 @@ def _envelope(body: bytes, parser: simdjson.Parser) -> Any:
 def _fields(element: Any, shape: type[msgspec.Struct], unopened: str) -> Any:
     if not isinstance(element, simdjson.Object):
         return _opened(element)
-    given = ((name, element[name]) for name in element if name in shape.__struct_fields__)
+    keys = set(element)  # A look-up scans the object, and a failed one is slow.
+    given = ((name, element[name]) for name in shape.__struct_fields__ if name in keys)
     return {name: v if name == unopened else _opened(v) for name, v in given if v is not None}
 
 
