@@ -10,17 +10,13 @@ their own, against the same store.
 
 import argparse
 import io
-from contextlib import closing
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
 import polars as pl
 
 from app.ledger.history import Subject
-from app.settings import Settings
 from app.storage.database import Database
 from benchmarks.service import running_service
 from benchmarks.tables import generated
@@ -90,11 +86,7 @@ def main() -> None:
             table(rows, i).drop("x9").slice(rows // 100)
         ),
     }
-    with (
-        TemporaryDirectory(prefix="prunery-") as folder,
-        running_service(data_dir=folder, threads=THREADS) as service,
-        closing(Database(Settings(data_dir=Path(folder), database_url=None))) as database,
-    ):
+    with running_service(threads=THREADS) as service, service.database() as database:
         for seed in range(earlier):
             tune(service.client, upload(service.client, table(rows, seed)), **QUICKEST)
         print(f"A default run on {rows:,} × {COLUMNS}, after {earlier} datasets of that shape\n")

@@ -6,12 +6,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+
+from app.settings import Settings
+from app.storage.database import Database
 
 PRUNERY = str(Path(sys.executable).with_name("prunery"))
 
@@ -23,6 +26,10 @@ class Service:
     """Sends the first of the keys, if any."""
     process: subprocess.Popen[bytes]
     folder: Path
+
+    def database(self) -> closing[Database]:
+        """The service's own store, for what no route does."""
+        return closing(Database(Settings(data_dir=self.folder, database_url=None)))
 
 
 def free_port() -> int:

@@ -13,9 +13,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from app.settings import Settings
 from app.storage import ledger  # noqa: F401 (its tables are among those to empty)
-from app.storage.database import Database
 from app.storage.tables import Base
 from benchmarks.service import Service
 from benchmarks.tables import Sample
@@ -75,12 +73,10 @@ def time_run(service: Service, sample: Sample, **spec: Any) -> Timed:
 
 def _forget_all_but_datasets(service: Service) -> None:
     """No route does this, since the ledger is meant to last."""
-    database = Database(Settings(data_dir=service.folder, database_url=None))
-    with database.writing() as session:
+    with service.database() as database, database.writing() as session:
         for table in reversed(Base.metadata.sorted_tables):
             if table.name not in ("datasets", "chunks"):
                 session.execute(table.delete())
-    database.close()
 
 
 def _peak_mb(process: psutil.Process) -> float:

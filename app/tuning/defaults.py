@@ -7,8 +7,9 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.model.encoding import positions
-from app.spec import Criterion, Grid, Label, Preset, RunSpec, Scoring, Selection
+from app.spec import Grid, Label, Preset, RunSpec, Scoring, Selection
 from app.tables.table import Table
+from app.tuning.grid import usual_criteria
 from app.tuning.objective import find_class
 
 _DOMINANT_SHARE = 0.85
@@ -101,7 +102,7 @@ def with_defaults(
         update={"scoring": scoring, "positive_class": positive, "selection": selection, "cv": cv}
     )
     grid = spec.grid or _default_grid(spec)
-    filled = {"criterion": grid.criterion or _usual_criterion(spec)}
+    filled = {"criterion": grid.criterion or usual_criteria(bool(classes))}
     grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
     return spec.model_copy(update={"grid": grid})
 
@@ -112,10 +113,6 @@ def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
     if spec.costs is not None:
         return "neg_cost"
     return "balanced_accuracy" if lopsided else "accuracy"
-
-
-def _usual_criterion(spec: RunSpec) -> list[Criterion]:
-    return ["gini" if spec.task == "classification" else "squared_error"]
 
 
 def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[str, Any]:
@@ -132,15 +129,16 @@ def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[s
 
 def _default_grid(spec: RunSpec) -> Grid:
     grid = Grid(min_samples_leaf=[1, 10, 50], max_depth=[spec.selection.max_depth])
-    grid.criterion = _usual_criterion(spec)
-    if spec.task == "classification":
+    classifies = spec.task == "classification"
+    grid.criterion = usual_criteria(classifies)
+    if classifies:
         grid.criterion, grid.pruning_risk = ["gini", "entropy"], ["impurity", "error"]
     if spec.scoring == "balanced_accuracy":
         grid.class_weight = ["balanced"]
     elif spec.scoring in _MINORITY_SCORINGS:
         grid.class_weight = [None, "balanced"]
     if spec.preset == "baseline":
-        grid.criterion, grid.min_samples_leaf = _usual_criterion(spec), [5]
+        grid.criterion, grid.min_samples_leaf = usual_criteria(classifies), [5]
     elif spec.preset == "accuracy":
         grid.min_samples_leaf, grid.min_samples_split = [1, 2, 5, 10, 20, 50], [2, 20]
     return grid

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.engine.jit import Flags, Floats, Ints, Longs
 from app.errors import InvalidInput
-from app.model.encoding import UNSEEN, positions
+from app.model.encoding import UNSEEN, positions, ranks_of
 from app.model.frozen import Feature, FrozenModel
 from app.model.predictor import Predictor
 from app.results.testing import (
@@ -157,8 +157,8 @@ def evaluate(
 
 def _codes(cells: pl.Series) -> Longs:
     """Distinct values numbered from 0, with missing as one more."""
-    ranks = cells.rank("dense").cast(pl.Int64)
-    return (ranks.fill_null(ranks.n_unique()) - 1).to_numpy()
+    ranks = ranks_of(cells)
+    return np.where(ranks > 0, ranks - 1, ranks.max())
 
 
 def _label_codes(truth: pl.Series, labels: list[Label]) -> Longs:

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.engine import node
 from app.engine.truncate import Stops
-from app.spec import Grid
+from app.spec import Criterion, Grid
 
 Params = dict[str, Any]
 
@@ -51,6 +51,10 @@ class Setting:
     """The grid's combinations with this growth, by their number in the whole grid."""
     unconstrained: Params | None = None
     """In one setting of a run: the combination with no limits, which diagnosis needs."""
+
+
+def usual_criteria(classifies: bool) -> list[Criterion]:
+    return ["gini" if classifies else "squared_error"]
 
 
 def size_of(grid: Grid) -> int:

@@ -42,13 +42,12 @@ class Problem:
 
 def prepare(plan: Plan, table: Table, control: Control) -> Problem:
     """Encode and sort the training rows, once for all of a run's units."""
-    spec, rows = plan.spec, plan.train_rows
-    training_flags = plan.folds[0] >= 0
-    train = table.part(roles_of(spec), training_flags)
+    spec, rows = plan.spec, plan.folds[0] >= 0
+    train = table.part(roles_of(spec), rows)
     classes = classes_of(train.cells(spec.target)) if spec.task == "classification" else []
     training = training_rows(
         table,
-        training_flags,
+        rows,
         features=spec.features or [],
         categorical=spec.categorical,
         target=spec.target,

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.ordering import ascending
-from app.spec import Criterion, Grid
+from app.spec import Grid
 from app.tuning.control import Control
 from app.tuning.fitting import fit
-from app.tuning.grid import combinations_of
+from app.tuning.grid import combinations_of, usual_criteria
 from app.tuning.problem import Training
 
 _BLOCKS = 10
@@ -48,8 +48,8 @@ def stands_alone(training: Training, name: str) -> bool:
 
 def _share_explained(training: Training, names: set[str], **limits: object) -> float:
     """The share of the impurity that a tree on these columns removes."""
-    criterion: Criterion = "gini" if training.objective.classes else "squared_error"
-    params = combinations_of(Grid(criterion=[criterion]))[0] | limits
+    grid = Grid(criterion=usual_criteria(bool(training.objective.classes)))
+    params = combinations_of(grid)[0] | limits
     columns, rows = training.columns, np.arange(len(training.target), dtype=np.int32)
     wanted = [feature.name in names for feature in training.features]
     # A column with no words has nothing to split on.

@@ -36,7 +36,7 @@ class _Forest:
 
 def search(problem: Problem, unit: int, control: Control) -> bytes:
     """The packed findings of one growth setting. They do not depend on the thread count."""
-    return pack(_findings(problem, unit, control))
+    return pack(_findings(problem, unit, control))  # The forest is let go before packing.
 
 
 def _findings(problem: Problem, unit: int, control: Control) -> Findings:
