@@ -171,7 +171,9 @@ def test_no_service_at_the_address(remote):
 def test_a_run_that_fails(deploy):
     generated(50_000, 20, "continuous", 2).frame.write_parquet("large.parquet")
     hurried = deploy(unit_timeout_seconds=0.001)
-    done = prunery(hurried.env, "tune", "large.parquet", "--target", "y", "--json", code=3)
+    # With many folds, a unit is sure to last until the first heartbeat.
+    slow = "tune", "large.parquet", "--target", "y", "--folds", "50"
+    done = prunery(hurried.env, *slow, "--json", code=3)
     assert json.loads(done.stdout)["error"] in done.stderr
 
 
