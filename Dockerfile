@@ -14,7 +14,7 @@ ENV PATH=/opt/prunery/bin:$PATH PRUNERY_DATA_DIR=/data
 USER 10001
 WORKDIR /home/prunery
 # Compile the kernels now, so that containers start at once.
-RUN python -c "from app.tuning.warm import warm; warm(print)"
+RUN python -c "from prunery.tuning.warm import warm; warm(print)"
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=60s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]

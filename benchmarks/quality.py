@@ -14,16 +14,16 @@ from sklearn import datasets
 from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit
 
-from app.limits import Limits
-from app.model.encoding import positions
-from app.model.frozen import FrozenModel
-from app.model.predictor import Predictor
-from app.spec import RunSpec
-from app.tuning.conclude import tune
-from app.tuning.control import Control
-from app.tuning.plan import Plan, plan_run
 from benchmarks import peers
 from benchmarks.tables import FILE_HELP, Sample, from_file, led, waveform
+from prunery.control import Control
+from prunery.limits import Limits
+from prunery.model.encoding import positions
+from prunery.model.frozen import FrozenModel
+from prunery.model.predictor import Predictor
+from prunery.spec import RunSpec
+from prunery.tuning.planning.plan import Plan, plan_run
+from prunery.tuning.run import tune
 
 SIDES = ("Prunery", "scikit-learn", "rpart best", "rpart 1-SE")
 

@@ -16,11 +16,11 @@ from typing import Any
 import httpx
 import polars as pl
 
-from app.ledger.history import Subject
-from app.storage.database import Database
 from benchmarks.service import running_service
 from benchmarks.tables import generated
 from benchmarks.timing import seconds_of
+from prunery.ledger.history import Subject
+from prunery.storage.database import Database
 
 COLUMNS = 20
 THREADS = 2

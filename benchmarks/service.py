@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from app.settings import Settings
-from app.storage.database import Database
+from prunery.settings import Settings
+from prunery.storage.database import Database
 
 PRUNERY = str(Path(sys.executable).with_name("prunery"))
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.limits import Limits
-from app.tables.options import ReadOptions
-from app.tables.reader import read_table
-from app.tables.table import DTYPES, Column, Table
+from prunery.limits import Limits
+from prunery.tables.options import ReadOptions
+from prunery.tables.reader import read_table
+from prunery.tables.table import DTYPES, Column, Table
 
 FILE_HELP = "a table of your own, as FILE:TARGET or FILE:TARGET:EXCLUDED,EXCLUDED"
 

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 import psutil
 
-from app.storage import ledger  # noqa: F401 (its tables are among those to empty)
-from app.storage.tables import Base
 from benchmarks.service import Service
 from benchmarks.tables import Sample
+from prunery.storage import ledger  # noqa: F401 (its tables are among those to empty)
+from prunery.storage.tables import Base
 
 
 @dataclass(frozen=True)

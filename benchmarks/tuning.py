@@ -19,11 +19,11 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
-from app.spec import Scoring
 from benchmarks import peers
 from benchmarks.service import PRUNERY, Service, running_service
 from benchmarks.tables import FILE_HELP, Sample, from_file, generated
 from benchmarks.timing import Timed, median_seconds, seconds_of, time_run
+from prunery.spec import Scoring
 
 SHAPES = (
     (500, 10, "continuous", 2),

@@ -15,9 +15,9 @@ from typing import Any
 import polars as pl
 from sklearn.datasets import make_classification
 
-from tests.calls import ok, upload
-from tests.deployment import Deployment
-from tests.servers import Postgres, Redis
+from tests.support.calls import ok, upload
+from tests.support.deployment import Deployment
+from tests.support.servers import Postgres, Redis
 
 
 def timed_run(table: bytes, workers: int, postgres: Postgres) -> tuple[float, Any]:

@@ -5,13 +5,13 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from app.settings import Settings
-from app.storage.database import Database
-from app.storage.migrate import migrate
-from tests.deployment import Deployment
-from tests.servers import Postgres, Redis
+from prunery.settings import Settings
+from prunery.storage.database import Database
+from prunery.storage.migrate import migrate
+from tests.support.deployment import Deployment
+from tests.support.servers import Postgres, Redis
 
-pytest.register_assert_rewrite("tests.calls")
+pytest.register_assert_rewrite("tests.support.calls")
 
 
 def pytest_configure():

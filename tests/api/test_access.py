@@ -7,9 +7,9 @@ import httpx
 import pytest
 from pydantic import SecretStr
 
-from app.api.main import create_app
-from app.settings import Settings
-from tests.calls import churn, ok, refused, tune, upload
+from prunery.api.main import create_app
+from prunery.settings import Settings
+from tests.support.calls import churn, ok, refused, tune, upload
 
 STRANGER = "203.0.113.9"
 

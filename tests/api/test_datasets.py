@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.calls import churn, ok, refused, tune, upload
+from tests.support.calls import churn, ok, refused, tune, upload
 
 
 def test_a_table_is_stored_once_however_it_is_sent(client):

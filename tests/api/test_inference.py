@@ -9,11 +9,11 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from app.api.tensor_replies import InferenceResponse
-from tests import trees
-from tests.calls import ok
-from tests.serving import predict, store
-from tests.trees import feature, frozen
+from prunery.serving.tensor_replies import InferenceResponse
+from tests.support import trees
+from tests.support.calls import ok
+from tests.support.serving import predict, store
+from tests.support.trees import feature, frozen
 
 NUMBERS = frozen([feature(name) for name in "abc"], {0: (2, 0.5, True), 2: (0, 1.5, False)})
 

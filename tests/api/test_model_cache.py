@@ -5,13 +5,13 @@ from threading import Event
 import httpx
 import pytest
 
-from app.api.model_cache import ModelCache
-from app.errors import NotFound
-from app.storage import aliases
-from tests import trees
-from tests.calls import ok, refused
-from tests.servers import Postgres, eventually
-from tests.serving import add, predict, send, store
+from prunery.errors import NotFound
+from prunery.serving.model_cache import ModelCache
+from prunery.storage import aliases
+from tests.support import trees
+from tests.support.calls import ok, refused
+from tests.support.servers import Postgres, eventually
+from tests.support.serving import add, predict, send, store
 
 ROWS = [{"amount": 1}]
 

@@ -4,10 +4,10 @@ import secrets
 
 import pytest
 
-from app.exports.formats import FORMATS, export
-from tests import trees
-from tests.calls import churn, ok, refused, tune, upload
-from tests.serving import predict, send, store
+from prunery.exports.formats import FORMATS, export
+from tests.support import trees
+from tests.support.calls import churn, ok, refused, tune, upload
+from tests.support.serving import predict, send, store
 
 ROW = {"amount": 1}
 

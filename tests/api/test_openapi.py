@@ -3,7 +3,7 @@
 import pytest
 from jsonschema_rs import Draft202012Validator
 
-from tests.calls import ok
+from tests.support.calls import ok
 
 
 @pytest.fixture(scope="module")

@@ -7,16 +7,16 @@ import orjson
 import polars as pl
 import pytest
 
-from app.api.answers import Predictions
-from app.api.served import SMALL_BODY_BYTES
-from app.model.frozen import Feature
-from app.model.predictor import Predictor
-from app.tables.table import Column
-from tests import trees
-from tests.calls import ok, refused, tune, upload
-from tests.servers import eventually
-from tests.serving import predict, send, store
-from tests.trees import feature, frozen
+from prunery.model.frozen import Feature
+from prunery.model.predictor import Predictor
+from prunery.serving.answers import Predictions
+from prunery.serving.served import SMALL_BODY_BYTES
+from prunery.tables.table import Column
+from tests.support import trees
+from tests.support.calls import ok, refused, tune, upload
+from tests.support.servers import eventually
+from tests.support.serving import predict, send, store
+from tests.support.trees import feature, frozen
 
 CSV = {"Accept": "text/csv"}
 PLANS = frozen(
@@ -212,7 +212,7 @@ def test_a_helper_changes_models_and_is_replaced_if_it_dies(deploy):
     assert expected[0] != expected[1]
     for _ in range(2):
         assert last_rules(rows) == expected
-        (helper,) = (p for p in service.processes() if "app.api.helpers" in p.cmdline())
+        (helper,) = (p for p in service.processes() if "prunery.serving.pool" in p.cmdline())
         helper.kill()
         eventually(lambda helper=helper: (helper.status(), helper.num_threads()) == ("zombie", 1))
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
-from tests.calls import churn, ok, refused, tune, upload
+from tests.support.calls import churn, ok, refused, tune, upload
 
 SLOW = {"cv": {"folds": 30, "repeats": 20}, "grid": {"min_samples_leaf": list(range(1, 50))}}
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.calls import churn, ok, tune, upload
-from tests.servers import program
+from tests.support.calls import churn, ok, tune, upload
+from tests.support.servers import program
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])

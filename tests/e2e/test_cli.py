@@ -13,10 +13,10 @@ import pytest
 
 from benchmarks.service import PRUNERY, environment, free_port
 from benchmarks.tables import generated
-from tests.calls import churn, ok, tune, upload
-from tests.deployment import Deployment
-from tests.servers import eventually
-from tests.serving import predict
+from tests.support.calls import churn, ok, tune, upload
+from tests.support.deployment import Deployment
+from tests.support.servers import eventually
+from tests.support.serving import predict
 
 TUNE = ["tune", "churn.csv", "--target", "churn"]
 

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from benchmarks.service import wait_until_ready
-from tests.calls import churn, ok, refused, tune, upload
-from tests.servers import program
+from tests.support.calls import churn, ok, refused, tune, upload
+from tests.support.servers import program
 
 ROOT = Path(__file__).parents[2]
 SECRETS = {"POSTGRES_PASSWORD": "p@ss/word", "PRUNERY_API_KEYS": "compose-key"}

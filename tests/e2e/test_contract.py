@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.calls import churn, ok, tune, upload
+from tests.support.calls import churn, ok, tune, upload
 
 CHECKS = [
     "not_a_server_error",

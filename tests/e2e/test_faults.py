@@ -11,14 +11,16 @@ import psutil
 import pytest
 from sqlalchemy import select, text
 
-from app import queue
-from app.settings import Settings
-from app.storage import aliases, ledger  # noqa: F401  Each adds its tables to Base.
-from app.storage.database import Database
-from app.storage.tables import Base, Unit
-from tests.calls import churn, ok, refused, tune, upload
-from tests.deployment import Deployment
-from tests.servers import Postgres, Redis, eventually
+from prunery import queue
+from prunery.settings import Settings
+from prunery.storage import (
+    ledger,  # noqa: F401  Each adds its tables to Base.
+)
+from prunery.storage.database import Database
+from prunery.storage.tables import Base, Unit
+from tests.support.calls import churn, ok, refused, tune, upload
+from tests.support.deployment import Deployment
+from tests.support.servers import Postgres, Redis, eventually
 
 LEASE_SECONDS = 3
 SETTINGS = {"lease_seconds": LEASE_SECONDS, "threads": 1, "log_level": "debug"}

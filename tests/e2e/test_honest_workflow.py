@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.calls import churn, ok, refused, tune, upload
-from tests.looks import QUICK, entries, held_out, look, run_test
+from tests.support.calls import churn, ok, refused, tune, upload
+from tests.support.looks import QUICK, entries, held_out, look, run_test
 
 SEEDS = count(53_000)
 

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.servers import program
+from tests.support.servers import program
 
 ROOT = Path(__file__).parents[2]
 

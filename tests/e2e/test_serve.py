@@ -8,8 +8,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.calls import churn, ok, refused, tune, upload
-from tests.servers import eventually
+from tests.support.calls import churn, ok, refused, tune, upload
+from tests.support.servers import eventually
 
 
 def samples(client, name, **labels):

@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.tables import generated
-from tests.browser import chromium, overflows, watched_page
-from tests.calls import churn, ok, tune, upload
-from tests.servers import program
+from tests.support.browser import chromium, overflows, watched_page
+from tests.support.calls import churn, ok, tune, upload
+from tests.support.servers import program
 
 NUMBER = '<script>alert(1)</script> "size" it\'s'
 CATEGORY = "=SUM(A1)\n-- </select></svg>"

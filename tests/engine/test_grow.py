@@ -3,10 +3,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from app.engine.node import ENTROPY, GINI, POISSON, SQUARED_ERROR
-from app.engine.ordering import stable_order
-from app.engine.tree import route
-from tests.growing import Grown, messy_values, partition
+from prunery.engine.growth.node import ENTROPY, GINI, POISSON, SQUARED_ERROR
+from prunery.engine.tree import route
+from prunery.ordering import stable_order
+from tests.support.growing import Grown, messy_values, partition
 
 
 def impurity(y, w, criterion):

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from app.engine.logarithm import log2
+from prunery.engine.growth.logarithm import log2
 
 
 def test_it_is_the_c_librarys():

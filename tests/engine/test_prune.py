@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from app.engine.node import GINI, POISSON, SQUARED_ERROR
-from app.engine.prune import pruning_path
-from app.engine.values import tally
-from app.tuning.fitting import Fitted
-from tests.growing import Grown, messy_values
+from prunery.engine.growth.node import GINI, POISSON, SQUARED_ERROR
+from prunery.engine.pruning.path import pruning_path
+from prunery.engine.values import tally
+from prunery.tuning.fitting import Fitted
+from tests.support.growing import Grown, messy_values
 
 
 def path_of(x, y, risk="impurity", criterion=GINI, **options):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from app.engine.node import ENTROPY, GINI, SQUARED_ERROR
-from app.engine.tree import cut, route
-from app.engine.truncate import Stops, truncate
-from tests.growing import Grown, messy_values, partition
+from prunery.engine.growth.node import ENTROPY, GINI, SQUARED_ERROR
+from prunery.engine.pruning.truncate import Stops, truncate
+from prunery.engine.tree import cut, route
+from tests.support.growing import Grown, messy_values, partition
 
 FREE = 2**31
 

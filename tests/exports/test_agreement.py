@@ -18,12 +18,12 @@ import psycopg
 import pytest
 from psycopg import sql
 
-from app.exports.sql import sql_expression
-from app.model.frozen import FrozenModel
-from app.model.predictor import Predictor
-from app.model.rules import EPOCH
-from tests import trees
-from tests.serving import predict, store
+from prunery.exports.sql import sql_expression
+from prunery.model.frozen import FrozenModel
+from prunery.model.predictor import Predictor
+from prunery.model.rules import EPOCH
+from tests.support import trees
+from tests.support.serving import predict, store
 
 MODELS = {
     **{f"random {seed}": trees.random_model(seed, 60) for seed in range(8)},

@@ -4,12 +4,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from app.exports.captions import branch_caption, outcome, percent
-from app.exports.dot import dot_source
-from app.exports.svg import Drawings, draw
-from app.model.rules import Rules, leaves, show
-from tests import trees
-from tests.servers import program
+from prunery.exports.captions import branch_caption, outcome, percent
+from prunery.exports.dot import dot_source
+from prunery.exports.svg import Drawings, draw
+from prunery.model.rules import Rules, leaves, show
+from tests.support import trees
+from tests.support.servers import program
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = trees.random_model(1, 80, trees.HOSTILE_FEATURES, classes=trees.HOSTILE, target="<b>\0")

@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.calls import churn, ok, tune, upload
-from tests.deployment import Deployment
+from tests.support.calls import churn, ok, tune, upload
+from tests.support.deployment import Deployment
 
 HERE = Path(__file__).parent
 

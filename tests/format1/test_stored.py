@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from app.model.frozen import FrozenModel
-from app.model.predictor import Predictor
-from tests.calls import ok, tune
+from prunery.model.frozen import FrozenModel
+from prunery.model.predictor import Predictor
+from tests.support.calls import ok, tune
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected.json").read_text())

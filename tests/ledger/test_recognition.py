@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.ledger.hashing import Hashed
-from app.ledger.recognition import NEW, AtHand, recognise
+from prunery.ledger.recognition.hashing import Hashed
+from prunery.ledger.recognition.matching import NEW, AtHand, recognise
 
 
 class Deleted(AtHand):

@@ -8,18 +8,18 @@ import pytest
 from sqlalchemy import insert, select
 from sqlalchemy.exc import IntegrityError
 
-from app.ledger.testing import settle_run
-from app.limits import Limits
-from app.spec import RunSpec
-from app.storage import datasets, ledger, models, runs
-from app.storage.tables import Base
-from app.tables.fingerprint import content_hash
-from app.tables.options import ReadOptions
-from app.tables.reader import read_table
-from app.tuning.conclude import tune
-from app.tuning.control import Control
-from app.tuning.plan import plan_run
-from tests.calls import churn
+from prunery.control import Control
+from prunery.ledger.testing import settle_run
+from prunery.limits import Limits
+from prunery.spec import RunSpec
+from prunery.storage import datasets, ledger, models, runs
+from prunery.storage.tables import Base
+from prunery.tables.fingerprint import content_hash
+from prunery.tables.options import ReadOptions
+from prunery.tables.reader import read_table
+from prunery.tuning.planning.plan import plan_run
+from prunery.tuning.run import tune
+from tests.support.calls import churn
 
 
 def frozen_run(database, frame, **spec):

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from app.model.compatibility import breaking_changes
-from app.model.cutback import cut
-from app.model.frozen import Cutback, Feature
-from app.model.predictor import Predictor
-from app.model.rules import Rules, leaves
-from app.tables.table import Column
-from tests import trees
-from tests.trees import feature, frozen
+from prunery.model.compatibility import breaking_changes
+from prunery.model.cutback import cut
+from prunery.model.frozen import Cutback, Feature
+from prunery.model.predictor import Predictor
+from prunery.model.rules import Rules, leaves
+from prunery.tables.table import Column
+from tests.support import trees
+from tests.support.trees import feature, frozen
 
 
 def rules_of(features, splits):

@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
 
-from app.storage import datasets
-from app.storage.tables import Chunk
-from app.tables.table import Column, Table
+from prunery.storage import datasets
+from prunery.storage.tables import Chunk
+from prunery.tables.table import Column, Table
 
 
 def test_any_rows_and_columns_come_back_across_chunks(database, monkeypatch):

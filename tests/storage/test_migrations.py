@@ -5,13 +5,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import app.storage.aliases
-import app.storage.ledger  # noqa: F401  Each adds its tables to Base.
-from app.errors import Conflict
-from app.settings import Settings
-from app.storage.database import Database
-from app.storage.migrate import migrate
-from app.storage.tables import Base
+import prunery.storage.aliases
+import prunery.storage.ledger  # noqa: F401  Each adds its tables to Base.
+from prunery.errors import Conflict
+from prunery.settings import Settings
+from prunery.storage.database import Database
+from prunery.storage.migrate import migrate
+from prunery.storage.tables import Base
 
 
 def differences(database):

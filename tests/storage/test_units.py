@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.errors import Cancelled
-from app.limits import Limits
-from app.spec import RunSpec
-from app.storage import datasets, runs, units
-from app.storage.tables import CONCLUSION
-from app.tables.options import ReadOptions
-from app.tables.reader import read_table
-from app.tuning.plan import plan_run
-from tests.calls import churn
+from prunery.errors import Cancelled
+from prunery.limits import Limits
+from prunery.spec import RunSpec
+from prunery.storage import datasets, runs, units
+from prunery.storage.tables import CONCLUSION
+from prunery.tables.options import ReadOptions
+from prunery.tables.reader import read_table
+from prunery.tuning.planning.plan import plan_run
+from tests.support.calls import churn
 
 LONG, EXPIRED = 600, -1
 

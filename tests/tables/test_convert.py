@@ -5,9 +5,9 @@ from datetime import datetime
 
 import pytest
 
-from app.errors import InvalidInput
-from app.tables.convert import conform, convert_values
-from tests.reading import file_of, levels_of, read, read_as, workbook
+from prunery.errors import InvalidInput
+from prunery.tables.convert import conform, convert_values
+from tests.support.reading import file_of, levels_of, read, read_as, workbook
 
 
 def trained(*cells, **options):

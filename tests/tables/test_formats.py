@@ -10,8 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from app.tables.fingerprint import content_hash
-from tests.reading import notes, read, refusal, values, workbook
+from prunery.tables.fingerprint import content_hash
+from tests.support.reading import notes, read, refusal, values, workbook
 
 NAMES = ["zip", "n", "paid", "day"]
 ROWS = [["02134", 1, True, date(2024, 1, 31)], ["10001", 2.5, False, None]]

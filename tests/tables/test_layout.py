@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.tables import delimited
-from app.tables.fingerprint import content_hash
-from app.tables.records import blocks
-from tests.reading import notes, read, read_as, refusal, values
+from prunery.tables.fingerprint import content_hash
+from prunery.tables.formats import delimited
+from prunery.tables.formats.records import blocks
+from tests.support.reading import notes, read, read_as, refusal, values
 
 HEADER = "city,size,price\n"
 ROWS = "Orléans,3,1.5\nBonn,40,2.25\nOslo,500,4\n"

@@ -12,8 +12,8 @@ import openpyxl
 import polars as pl
 import pytest
 
-from app.errors import InvalidInput, TooLarge
-from tests.reading import read, read_as, workbook
+from prunery.errors import InvalidInput, TooLarge
+from tests.support.reading import read, read_as, workbook
 
 FRAME = pl.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]})
 
@@ -109,6 +109,6 @@ def test_any_damage_gives_a_table_or_a_refusal(content):
 
 
 def test_the_light_modules_import_no_reader():
-    code = "import sys, app.tables.options; print(*sys.modules)"
+    code = "import sys, prunery.tables.options; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"chardet", "clevercsv", "python_calamine", "app.tables.reader"} & set(loaded)
+    assert not {"chardet", "clevercsv", "python_calamine", "prunery.tables.reader"} & set(loaded)

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from app.tables import delimited
-from app.tables.options import ReadOptions
-from tests.reading import file_of, notes, read, read_as, refusal, values
+from prunery.tables.formats import delimited
+from prunery.tables.options import ReadOptions
+from tests.support.reading import file_of, notes, read, read_as, refusal, values
 
 
 def column(*cells, delimiter=",", **options):

@@ -5,13 +5,13 @@ from itertools import product
 import numpy as np
 from sklearn import metrics
 
-from app.model.predictor import Predictor
-from app.tables.table import Table
-from app.tuning.control import Control
-from app.tuning.fitting import fit
-from app.tuning.objective import classes_of, objective_of
-from app.tuning.problem import training_rows
-from app.tuning.refit import refit
+from prunery.control import Control
+from prunery.model.predictor import Predictor
+from prunery.tables.table import Table
+from prunery.tuning.fitting import fit
+from prunery.tuning.objective import classes_of, objective_of
+from prunery.tuning.problem import training_rows
+from prunery.tuning.refit import refit
 
 OF_PROBABILITIES = (
     "roc_auc",

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit
 
-from app.spec import Scoring
-from app.tuning.conclude import tune
-from app.tuning.control import Control
-from tests.growing import messy_table, planned
+from prunery.control import Control
+from prunery.spec import Scoring
+from prunery.tuning.run import tune
+from tests.support.growing import messy_table, planned
 from tests.tuning.reference import Reference, size_of, sklearn_score
 
 REGRESSION = get_args(Scoring)[-4:]

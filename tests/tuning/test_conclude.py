@@ -3,16 +3,16 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from app.errors import Cancelled, InvalidInput
-from app.model.predictor import Predictor
-from app.tables.table import Table
-from app.tuning.control import Control
-from app.tuning.evidence import short_alpha
-from app.tuning.problem import prepare
-from app.tuning.refit import refit
-from app.tuning.search import search
-from app.tuning.selection import Contenders, pick
-from tests.growing import messy_table, planned, table_of, tuned
+from prunery.control import Control
+from prunery.errors import Cancelled, InvalidInput
+from prunery.model.predictor import Predictor
+from prunery.tables.table import Table
+from prunery.tuning.problem import prepare
+from prunery.tuning.refit import refit
+from prunery.tuning.search.setting import search
+from prunery.tuning.selection.rules import Contenders, pick
+from prunery.tuning.selection.summary import short_alpha
+from tests.support.growing import messy_table, planned, table_of, tuned
 
 NO_TEST = {"fraction": 0}
 

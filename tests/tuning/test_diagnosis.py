@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
-from tests.growing import table_of, tuned
+from tests.support.growing import table_of, tuned
 
 
 def noisy(rows, signal, noise=0.5, columns=6, seed=0, classes=True):

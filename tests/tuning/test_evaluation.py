@@ -9,15 +9,15 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from app.errors import InvalidInput
-from app.model.frozen import Decision
-from app.model.predictor import Predictor
-from app.spec import Scoring
-from app.tables.table import DTYPES, Column, Table
-from app.tuning.evaluation import Rival, evaluate, read_answers
-from app.tuning.intervals import slopes
-from app.tuning.reported import Classified, Estimated, report
-from tests.trees import chain
+from prunery.errors import InvalidInput
+from prunery.evaluation.cases import Classified, Estimated, report
+from prunery.evaluation.holdout import Rival, evaluate, read_answers
+from prunery.evaluation.intervals import slopes
+from prunery.model.frozen import Decision
+from prunery.model.predictor import Predictor
+from prunery.spec import Scoring
+from prunery.tables.table import DTYPES, Column, Table
+from tests.support.trees import chain
 
 REGRESSION = [
     "r2",

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.tables.table import Table
-from app.tuning.conclude import tune
-from app.tuning.control import Control
-from tests.growing import messy_table, planned, table_of, tuned
+from prunery.control import Control
+from prunery.tables.table import Table
+from prunery.tuning.run import tune
+from tests.support.growing import messy_table, planned, table_of, tuned
 
 
 def with_rows_from(other, table, rows, columns):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from app.errors import InvalidInput
-from app.limits import Limits
-from app.spec import RunSpec
-from app.tuning.contests import plan_contests
-from app.tuning.defaults import inherit
-from app.tuning.folds import DROPPED, Structure
-from app.tuning.plan import Plan
-from tests.growing import messy_table, planned, table_of, tuned
+from prunery.errors import InvalidInput
+from prunery.limits import Limits
+from prunery.spec import RunSpec
+from prunery.tuning.planning.defaults import inherit
+from prunery.tuning.planning.folds import DROPPED, Structure
+from prunery.tuning.planning.plan import Plan
+from prunery.tuning.planning.schemes import plan_contests
+from tests.support.growing import messy_table, planned, table_of, tuned
 
 RNG = np.random.default_rng(0)
 TABLE = table_of(

@@ -1,0 +1,44 @@
+"""Probes and metrics."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from prunery.api.middleware.metrics import exposition
+from prunery.api.replies import text_reply
+from prunery.api.services import Service
+from prunery.spec import doc
+
+router = APIRouter(tags=["operations"])
+
+_METRICS = text_reply("The metrics.", {"text/plain": 'prunery_runs{status="queued"} 0.0\n'})
+
+
+class Health(BaseModel):
+    """A probe's answer."""
+
+    status: Annotated[Literal["ok"], doc("Anything else is an error reply.", "ok")] = "ok"
+
+
+@router.get("/healthz")
+async def liveness() -> Health:
+    """Answers for as long as the process is up."""
+    return Health()
+
+
+@router.get("/readyz")
+def readiness(service: Service) -> Health:
+    """Answers 200 if the database does, and otherwise 503."""
+    with service.database.reading() as session:
+        session.execute(select(1))
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=_METRICS)
+def metrics(service: Service) -> PlainTextResponse:
+    """Request counts and times, and runs by status, in Prometheus's text format."""
+    return PlainTextResponse(exposition(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,130 @@
+"""A frozen model's later life: its test, its refit, and the ledger of all looks."""
+
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, StrictBool
+
+from prunery.api.replies import Limit, Offset, Page, problems
+from prunery.api.routes.models import ModelView, view
+from prunery.api.services import Service, Services
+from prunery.control import Control
+from prunery.ledger.refitting import refit_model
+from prunery.ledger.testing import open_test
+from prunery.results.testing import HoldoutResult, Scores
+from prunery.serving.model_cache import Ref
+from prunery.spec import Strict, doc
+from prunery.storage import ledger, models
+from prunery.storage.tables import page
+
+router = APIRouter(prefix="/v1", tags=["ledger"])
+
+_AT_ONCE = CapacityLimiter(3)
+"""Tests and refits under way, each of which holds a table in memory."""
+
+
+class OpenTest(Strict):
+    """Which rows to score. By default, those that the model's run held out."""
+
+    dataset_id: Annotated[
+        str | None,
+        doc("Other labelled rows. Any that it trained on are left out.", "ds_91c2e07a4b5d3f68"),
+    ] = None
+    compare_to: Annotated[
+        str | None, doc("A model or alias to score on the same rows, in the same look.", "churn")
+    ] = None
+    reuse: Annotated[
+        StrictBool, doc("Score spent rows anyway. The result is not pristine.", False)
+    ] = False
+
+
+class Entry(BaseModel):
+    """One look at test rows. It outlives the model, run and dataset that it names."""
+
+    id: Annotated[int, doc("Entries count from 1, in the order of their looks.", 7)]
+    created_at: Annotated[datetime, doc("When the look was taken.", "2027-01-02T09:30:00Z")]
+    model_id: Annotated[str, doc("The model that was scored.", "mdl_3b8e5a1f7c9d2046")]
+    run_id: Annotated[str, doc("The run that chose it.", "run_c47e1b09d2a6f385")]
+    dataset_id: Annotated[str, doc("The dataset that held the rows.", "ds_5f1d8c3a9b7e2046")]
+    data_fingerprint: Annotated[str, doc("A SHA-256 of that typed table.", "5f1d8c3a9b7e2046…")]
+    target: Annotated[str, doc("The column that was predicted.", "Churn")]
+    engine_version: Annotated[str, doc("The version that scored it.", "0.1.0")]
+    look: Annotated[int, doc("1 for the first look at these rows.", 1)]
+    result: Annotated[Scores, doc("What the look showed.", {"score": 0.792, "pristine": True})]
+
+
+@router.get("/ledger")
+def list_looks(
+    service: Service,
+    target: Annotated[
+        str | None, Query(description="Only looks for this target.", examples=["Churn"])
+    ] = None,
+    dataset_id: Annotated[
+        str | None,
+        Query(description="Only looks at this dataset.", examples=["ds_5f1d8c3a9b7e2046"]),
+    ] = None,
+    model_id: Annotated[
+        str | None,
+        Query(description="Only looks by this model.", examples=["mdl_3b8e5a1f7c9d2046"]),
+    ] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[Entry]:
+    """Every look at test rows, newest first. Nothing deletes an entry."""
+    with service.database.reading() as session:
+        query = ledger.newest_first(target, dataset_id, model_id)
+        looks, total = page(session, query, limit, offset)
+    entries = [
+        Entry(
+            id=look.entry,
+            created_at=look.created_at,
+            model_id=look.model_id,
+            run_id=look.run_id,
+            dataset_id=look.table.dataset_id,
+            data_fingerprint=look.table.content_hash,
+            target=look.table.target,
+            engine_version=look.engine_version,
+            look=look.look,
+            result=look.scores,
+        )
+        for look in looks
+    ]
+    return Page(items=entries, total=total)
+
+
+@router.post("/models/{ref}/test", responses=problems(404, 409))
+async def score_model(ref: Ref, service: Service, body: OpenTest | None = None) -> HoldoutResult:
+    """Score a model on test rows, and record the look.
+
+    Rows that another model has spent are a 409, unless `reuse` is set. Asking again gives the
+    stored result and takes no new look, so it is safe to retry.
+    """
+    asked = body or OpenTest()
+    arguments = service.database, ref, asked.dataset_id, asked.compare_to, asked.reuse
+    return await to_thread.run_sync(open_test, *arguments, limiter=_AT_ONCE)
+
+
+@router.post(
+    "/models/{ref}/refit",
+    status_code=HTTPStatus.CREATED,
+    response_description="The refit is new.",
+    responses={200: {"model": ModelView, "description": "It stands."}, **problems(404, 409)},
+)
+async def refit(ref: Ref, service: Service, response: Response) -> ModelView:
+    """Grow a child model with the same parameters on all of its dataset, test rows included.
+
+    The child has no test score of its own. A model has one refit, so it is safe to retry.
+    """
+    child, is_new = await to_thread.run_sync(_refit, service, ref, limiter=_AT_ONCE)
+    response.status_code = HTTPStatus.CREATED if is_new else HTTPStatus.OK
+    response.headers["Location"] = f"/v1/models/{child.id}"
+    return child
+
+
+def _refit(service: Services, ref: str) -> tuple[ModelView, bool]:
+    child_id, is_new = refit_model(service.database, ref, Control(service.settings.threads))
+    with service.database.reading() as session:
+        return view(session, models.get(session, child_id)), is_new

@@ -1,0 +1,61 @@
+"""The `prunery` command. A subcommand is imported only when it runs, so `--help` is instant."""
+
+import signal
+from importlib import import_module
+from typing import Any
+
+import click
+
+from prunery.cli.terminal import inert
+from prunery.errors import PruneryError
+
+COMMANDS = {
+    "tune": ("prunery.cli.tune", "Tune a tree on a file, and write its report."),
+    "predict": ("prunery.cli.predict", "Predict a file's rows, as CSV on standard output."),
+    "serve": ("prunery.cli.serve", "Run the API and the web pages."),
+    "worker": ("prunery.cli.serve", "Run a worker that takes tuning jobs from the broker."),
+    "migrate": ("prunery.cli.serve", "Bring the database to the current schema."),
+    "demo": ("prunery.cli.demo", "Upload, tune and predict on a sample table."),
+}
+"""By name: the module that holds a command of that name, and its line in `--help`."""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(COMMANDS[cmd_name][0]), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PruneryError as error:
+            raise click.ClickException(inert(str(error))) from error
+        except BrokenPipeError:
+            raise  # A reader such as `head` has all that it wants, and click ends quietly.
+        except OSError as error:
+            raise click.ClickException(f"Cannot read or write: {error}.") from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[error.start : error.end]!a} cannot be written as {error.encoding}. "
+                "Check the arguments, and that the terminal uses UTF-8."
+            ) from error
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="prunery", prog_name="prunery")
+def main() -> None:
+    """Tune decision trees honestly and fast.
+
+    Start with: prunery tune FILE --target COLUMN
+    """

@@ -1,0 +1,76 @@
+"""A finished run, as text for a terminal."""
+
+import shutil
+import textwrap
+from typing import Any
+
+import click
+
+from prunery.cli.terminal import inert
+from prunery.model.rules import show
+from prunery.report import wording
+from prunery.results.metrics import METRICS
+from prunery.results.testing import RunResult
+
+_RULES_SHOWN = 20
+
+
+def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: str | None) -> str:
+    """The rules come first, so that the verdict is what stays on the screen."""
+    result = RunResult.model_validate(run["result"])
+    left_out = [f"Left out {show(name)}: {why}." for name, why in result.left_out.items()]
+    notes = [*dataset["notes"], *result.notes, *left_out]
+    findings = [f"{wording.FINDINGS[f.code]}. {f.message}" for f in result.diagnosis]
+    if result.test.status == "sealed":
+        findings.append("The test is sealed. If this run wins, repeat it with --open-test.")
+    elif not result.test.pristine and result.test.status != "none" and result.test.message:
+        findings.append(result.test.message)
+    places = {"Run": run["id"], "Model": run["model_id"], "Report": report}
+    sections = {
+        "Notes": _bullets(notes),
+        "Rules": textwrap.indent(_first_rules(rules), "  "),
+        "Result": verdict(run),
+        "Diagnosis": _bullets(findings),
+        "Saved": "\n".join(f"  {name:<10} {place}" for name, place in places.items() if place),
+    }
+    return "\n\n".join(
+        f"{click.style(title, bold=True)}\n{inert(body)}"
+        for title, body in sections.items()
+        if body
+    )
+
+
+def verdict(run: dict[str, Any]) -> str:
+    """The headline and the figures behind it."""
+    result = RunResult.model_validate(run["result"])
+    metric = METRICS[result.scoring]
+    lines = [
+        _wrapped(wording.headline(result, show(run["spec"]["target"]))),
+        _wrapped(f"Scores are {metric.label} ({metric.direction}).") + "\n",
+        *(f"  {f.title:<10} {f.value:<11} {f.detail}" for f in wording.figures(result)),
+    ]
+    return "\n".join(lines)
+
+
+def _first_rules(rules: str) -> str:
+    blocks = rules.rstrip().split("\n\n")
+    if (more := len(blocks) - _RULES_SHOWN) > 0:
+        blocks[_RULES_SHOWN:] = [f"… and {more:,} more. See the report, or tune with --max-leaves."]
+    return "\n\n".join(blocks)
+
+
+def _bullets(sentences: list[str]) -> str:
+    return "\n".join(_wrapped(sentence, "  - ") for sentence in sentences)
+
+
+def _wrapped(text: str, lead: str = "  ") -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    indent = " " * len(lead)
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

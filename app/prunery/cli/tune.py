@@ -1,0 +1,114 @@
+"""`prunery tune`: its options. The work is in `tuning`, which `--help` need not import."""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO, get_args
+
+import click
+
+from prunery.cli.client import EXIT_CODES, Query, read_option, url_option
+from prunery.errors import InvalidInput
+from prunery.spec import Preset, Rule, Scoring, Task
+
+
+@click.command(epilog=EXIT_CODES)
+@click.argument("file", type=click.File("rb"))
+@click.option("--target", metavar="COLUMN", help="The column to predict.")
+@click.option("--spec", type=click.File("rb"), help="A run spec in JSON. Flags override it.")
+@click.option("--name", help="A name for the run.")
+@click.option(
+    "--preset",
+    type=click.Choice(get_args(Preset)),
+    metavar="PRESET",
+    help="rules (depth up to 5, to read), importance (to 8), baseline (quick) or accuracy (wide).",
+)
+@click.option(
+    "--scoring",
+    type=click.Choice(get_args(Scoring)),
+    metavar="NAME",
+    help="What to tune for, by scikit-learn's name: accuracy, f1, roc_auc, r2 and so on.",
+)
+@click.option("--task", type=click.Choice(get_args(Task)), help="By default, told from the target.")
+@click.option("--positive-class", metavar="LABEL", help="Of two classes, the one to detect.")
+@click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
+@click.option(
+    "--categorical", metavar="COLUMN", multiple=True, help="Split a number column as categories."
+)
+@click.option("--weight", metavar="COLUMN", help="A column of row weights.")
+@click.option(
+    "--rule",
+    "selection__rule",
+    type=click.Choice(get_args(Rule)),
+    help="Take the best CV score, or the smallest tree within ½ (default) or 1 SE of it.",
+)
+@click.option("--max-leaves", "selection__max_leaves", type=int, help="The most leaves allowed.")
+@click.option("--max-depth", "selection__max_depth", type=int, help="The most depth allowed.")
+@click.option("--folds", "cv__folds", type=int, help="CV folds; 5 by default.")
+@click.option("--group", "cv__group", metavar="COLUMN", help="Keep equal values on one side.")
+@click.option("--time", "cv__time", metavar="COLUMN", help="Split in this column's time order.")
+@click.option("--test-fraction", "test__fraction", type=float, help="Held out; 0.2 by default.")
+@click.option(
+    "--open-test/--sealed",
+    "test__evaluate",
+    default=None,
+    help="The test rows can be opened once. Use --sealed while you explore.",
+)
+@click.option("--seed", type=int, help="Deals the folds.")
+@read_option
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Where to write the report; by default RUN_ID.html, here.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, not a summary.")
+@url_option
+def tune(
+    file: BinaryIO,
+    spec: BinaryIO | None,
+    read: Query,
+    report: Path | None,
+    as_json: bool,
+    url: str | None,
+    **flags: Any,
+) -> None:
+    """Tune a decision tree on FILE, print its rules and write its report.
+
+    FILE is CSV, TSV, Parquet, JSON, JSON Lines or xlsx, plain or gzipped, or - for standard input.
+
+    \b
+    Examples:
+      prunery tune churn.csv --target Churn
+      prunery tune churn.csv --target Churn --preset rules --scoring f1 --sealed
+    """
+    fields = _with_flags(_read_spec(spec) if spec else {}, flags)
+    if not fields.get("target") and not fields.get("from_run"):
+        raise click.UsageError("Name the column to predict, with --target or in --spec.")
+    if report and not report.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {report.parent}", param_hint="--report")
+
+    from prunery.cli.tuning import tune_file
+
+    tune_file(file, read, fields, url, report, as_json)
+
+
+def _read_spec(file: BinaryIO) -> dict[str, Any]:
+    try:
+        fields = json.load(file)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{file.name} is not valid JSON: {error}.") from error
+    if not isinstance(fields, dict):
+        raise InvalidInput(f'{file.name} must hold an object, such as {{"target": "Churn"}}.')
+    return fields
+
+
+def _with_flags(fields: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """Lays the given flags over a spec. The flag `cv__folds` sets the field `folds` of `cv`."""
+    for flag, value in flags.items():
+        if value in (None, ()):
+            continue
+        section, _, name = flag.rpartition("__")
+        holder = fields.setdefault(section, {}) if section else fields
+        if not isinstance(holder, dict):
+            raise InvalidInput(f"In the spec, {section} must be an object.")
+        holder[name] = value
+    return fields

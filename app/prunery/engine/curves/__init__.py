@@ -1,0 +1,1 @@
+"""Scores of every subtree in a schedule at once."""

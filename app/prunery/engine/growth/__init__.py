@@ -1,0 +1,1 @@
+"""Growing one tree. `columns` explains how the data is laid out."""

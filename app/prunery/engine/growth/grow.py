@@ -1,0 +1,229 @@
+"""Growing one exact CART tree.
+
+Of splits with equal gain, the one on the earliest column wins. Splits that gain nothing are taken,
+since they may open the way to one that gains much. Nothing depends on the order in which nodes are
+visited, so the top of a tree is the tree that tighter limits would have grown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prunery.arrays import Flags, Floats, Indexes, Ints, Longs
+from prunery.engine.growth.categorical import (
+    Levels,
+    best_division,
+    chance_gain,
+    gather_levels,
+    level_arrays,
+    list_smaller_side,
+)
+from prunery.engine.growth.columns import CATEGORY, ROW_MASK, Columns
+from prunery.engine.growth.node import ENTROPY, NO_SLOT, Limits, Node, Rows, Sample, Sums, summarise
+from prunery.engine.growth.numeric import best_threshold, threshold_between
+from prunery.engine.growth.partition import (
+    Pending,
+    Work,
+    partition_rows,
+    partition_words,
+    start_at_root,
+)
+from prunery.engine.jit import kernel, step
+from prunery.engine.tree import LEAF, Tree, mark_low_levels
+from prunery.errors import Cancelled
+
+
+class Growth(NamedTuple):
+    """What growth saw at each node. Impurity and gain are totals over the node's weight."""
+
+    rows: Ints
+    depth: Ints
+    impurity: Floats
+    gain: Floats
+
+
+def grow(
+    columns: Columns,
+    row_ids: Ints,
+    target: Floats,
+    weight: Floats,
+    n_classes: int,
+    criterion: int,
+    limits: Limits,
+    seed: int,
+    stop: Flags,
+) -> tuple[Tree, Growth, Ints]:
+    """Grow a tree on the ascending `row_ids`, and give the leaf of each of them.
+
+    Weights are positive, and `n_classes` is 0 for regression. Raises Cancelled once `stop[0]`.
+    """
+    n, slots, unit_weights = len(row_ids), max(n_classes, 1), bool((weight == 1).all())
+    counts = np.arange(n + 1.0 if criterion == ENTROPY and unit_weights else 0.0)
+    sample = Sample(target, weight, criterion, counts * np.log2(np.maximum(counts, 1)))
+    ids = row_ids.astype(np.uint32)
+    rows = Rows(ids, np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights)
+    slot_of_class, class_of_slot = np.full((2, n_classes), NO_SLOT, np.uint32)
+    sums = Sums(np.zeros(slots), np.zeros(slots), np.zeros(slots), slot_of_class, class_of_slot)
+    most_levels = columns.distinct[columns.kind == CATEGORY].max(initial=0)
+    levels = level_arrays(most_levels + 1, slots)
+    pending, work = start_at_root(columns, row_ids, seed)
+    tree, growth = _room_for(
+        nodes=2 * max(n // limits.min_leaf, 1), codes=n * min(most_levels, n.bit_length() + 1)
+    )
+    leaf_of = np.empty(len(target), np.int32)
+
+    n_nodes, n_codes = _grow(
+        columns, sample, limits, rows, sums, levels, pending, work, tree, growth, leaf_of, stop
+    )
+    if stop[0]:
+        raise Cancelled
+    return (
+        Tree._make([*(array[:n_nodes] for array in tree[:-1]), tree.levels[:n_codes]]),
+        Growth._make(array[:n_nodes] for array in growth),
+        leaf_of[row_ids],
+    )
+
+
+def _room_for(nodes: int, codes: int) -> tuple[Tree, Growth]:
+    feature, left, start, stop, rows, depth = np.empty((6, nodes), np.int32)
+    threshold, impurity, gain = np.empty((3, nodes))
+    missing_left, low_levels = np.empty(nodes, np.bool_), np.empty(nodes, np.int64)
+    levels = np.empty(codes, np.int32)
+    tree = Tree(feature, left, threshold, missing_left, low_levels, start, stop, levels)
+    return tree, Growth(rows, depth, impurity, gain)
+
+
+@kernel
+def _grow(
+    columns: Columns,
+    sample: Sample,
+    limits: Limits,
+    rows: Rows,
+    sums: Sums,
+    levels: Levels,
+    pending: Pending,
+    work: Work,
+    tree: Tree,
+    growth: Growth,
+    leaf_of: Ints,
+    stop: Flags,
+) -> tuple[int, int]:
+    """Split nodes until none waits. Gives the number of nodes and of level codes written."""
+    growth.rows[0], growth.depth[0] = len(rows.id), 0
+    pending.live[0] = len(columns.kind) * _may_split(sample, limits, rows.id, growth.depth[0])
+    n_nodes, n_codes, top = 1, 0, 0
+    while top >= 0 and not stop[0]:
+        index, start = pending.node[top], pending.start[top]
+        end = start + growth.rows[index]
+        node = summarise(sample, rows, sums, start, end)
+        growth.impurity[index] = node.impurity
+        tree.levels_start[index] = n_codes
+        spans = pending.spans[top, : pending.live[top]]
+        _draw_columns(work.draw[: len(spans)], pending.key[top], limits.max_features)
+        growth.gain[index], words = _choose_split(
+            columns, spans, sample, limits, node, rows, sums, levels, work, tree, index
+        )
+        if tree.feature[index] == LEAF:
+            tree.left[index] = LEAF
+            for row in rows.id[start:end]:
+                leaf_of[row] = index
+            top -= 1
+            continue
+
+        middle = partition_rows(columns, tree, index, words, rows.id, start, end, work)
+        tree.left[index], n_codes = n_nodes, tree.levels_stop[index]
+        left_at, right_at = (top + 1, top) if middle - start <= end - middle else (top, top + 1)
+        key, any_open = pending.key[top], False
+        for side, (at, first, last) in enumerate(
+            ((left_at, start, middle), (right_at, middle, end))
+        ):
+            growth.rows[n_nodes], growth.depth[n_nodes] = last - first, growth.depth[index] + 1
+            pending.node[at], pending.start[at], pending.key[at] = n_nodes, first, _mix(key + side)
+            pending.live[at] = _may_split(
+                sample, limits, rows.id[first:last], growth.depth[n_nodes]
+            )
+            any_open |= pending.live[at] > 0
+            n_nodes += 1
+        if any_open:
+            partition_words(spans, middle - start, end - middle, work, pending, left_at, right_at)
+        top += 1
+    return n_nodes, n_codes
+
+
+@step
+def _may_split(sample: Sample, limits: Limits, row_ids: Indexes, depth: int) -> bool:
+    if depth < limits.max_depth and len(row_ids) >= max(limits.min_split, 2 * limits.min_leaf):
+        for row in row_ids:
+            if sample.target[row] != sample.target[row_ids[0]]:
+                return True
+    return False
+
+
+@step
+def _mix(key: int) -> int:
+    """Scramble 64 bits: multiply and fold twice, wrapping around."""
+    key = (key ^ key >> 31) * 0x2545F4914F6CDD1D + 0x632BE59BD9B4E019
+    key = (key ^ key >> 29) * 0x5851F42D4C957F2D
+    return key ^ key >> 32 & ROW_MASK
+
+
+@step
+def _draw_columns(draw: Longs, key: int, max_features: int) -> None:
+    """The order in which to try a node's columns: shuffled only if not all will be tried."""
+    for i in range(len(draw)):
+        draw[i] = i
+    if max_features < len(draw):
+        for i in range(1, len(draw)):
+            key = _mix(key + 2)
+            other = (key & ROW_MASK) * (i + 1) >> 32
+            draw[i], draw[other] = draw[other], draw[i]
+
+
+@step
+def _choose_split(
+    columns: Columns,
+    spans: Longs,
+    sample: Sample,
+    limits: Limits,
+    node: Node,
+    rows: Rows,
+    sums: Sums,
+    levels: Levels,
+    work: Work,
+    tree: Tree,
+    index: int,
+) -> tuple[float, Longs]:
+    """Write the node's best split into the tree, or LEAF. Gives its gain and its column's words."""
+    feature, best_gain, best_words, bar = LEAF, 0.0, work.words[:0], -1.0 - node.impurity
+    lower, upper, missing_left, n_codes = np.nan, np.nan, False, 0
+    for tried, drawn in enumerate(work.draw[: len(spans)]):
+        if bar > node.impurity or (tried >= limits.max_features and feature != LEAF):
+            break
+        column, words = spans[drawn, 0], work.words[spans[drawn, 1] : spans[drawn, 2]]
+        if columns.kind[column] == CATEGORY:
+            count = gather_levels(words, columns.omitted_rank[column], node, rows, sums, levels)
+            luck = chance_gain(count, node) if work.crowded[column] else 0.0
+            hurdle = bar if feature == LEAF else bar + luck
+            gain = best_division(count, sample, limits, node, sums, levels, hurdle)
+            if gain > hurdle:
+                feature, best_gain, best_words = column, gain, words
+                bar = max(gain - luck, 0.0) + node.tie
+                out = tree.levels[tree.levels_start[index] :]
+                n_codes, missing_left = list_smaller_side(
+                    columns, column, count, node, rows, levels, out
+                )
+        else:
+            gain, below, above, gaps_left = best_threshold(
+                columns, column, words, sample, limits, node, rows, sums, bar
+            )
+            if gain > bar:
+                feature, best_gain, best_words, bar = column, gain, words, gain + node.tie
+                lower, upper, missing_left, n_codes = below, above, gaps_left, 0
+
+    tree.feature[index], tree.missing_left[index] = feature, missing_left
+    tree.levels_stop[index] = tree.levels_start[index] + n_codes
+    tree.threshold[index] = np.nan
+    mark_low_levels(tree, index)
+    if feature != LEAF and columns.kind[feature] != CATEGORY:
+        tree.threshold[index] = threshold_between(lower, upper, columns.kind[feature])
+    return best_gain if best_gain > node.tie else 0.0, best_words

@@ -1,0 +1,228 @@
+"""The best threshold on a numeric column.
+
+A sweep moves a node's rows, in value order, to one side of a cut. The column's left-out value is
+never moved: words below it are swept upward and words above it downward. When that value is
+"missing", every word is swept both ways, which tries the missing rows on each side.
+
+Of equal gains, missing on the right beats missing on the left, and then the lowest threshold wins.
+"""
+
+import numpy as np
+
+from prunery.arrays import Longs
+from prunery.engine.growth.columns import TIME, Columns, count_below, rank_of, row_of
+from prunery.engine.growth.node import (
+    GINI,
+    Limits,
+    Node,
+    Rows,
+    Sample,
+    Sums,
+    class_impurity,
+    class_term,
+    fits,
+    moved_gain,
+    residual_gain,
+    xlogx,
+)
+from prunery.engine.jit import step, unsigned
+
+_STRIDE = 8
+_ROWS_TO_STRIDE = 200
+_TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6, 1e3, 1.0)
+"""A day, an hour, a minute, a second, a millisecond and a microsecond."""
+
+
+@step
+def best_threshold(
+    columns: Columns,
+    column: int,
+    words: Longs,
+    sample: Sample,
+    limits: Limits,
+    node: Node,
+    rows: Rows,
+    sums: Sums,
+    bar: float,
+) -> tuple[float, float, float, bool]:
+    """The best gain above `bar` (else -inf), the values either side, and if missing goes left.
+
+    The upper value is NaN for the split of all values against missing.
+    """
+    upward, downward = len(words), 0
+    if len(words) < node.rows and np.isnan(columns.omitted[column]):
+        downward = len(words)
+    elif len(words) < node.rows:
+        upward = count_below(words, columns.omitted_rank[column])
+        downward = len(words) - upward
+
+    best, lower, upper, missing_left = -np.inf, np.nan, np.nan, False
+    for side in range(1 + (downward > 0)):
+        run = words[len(words) - downward :][::-1] if side else words[:upward:1]
+        # The cut found last is the lowest on the way down, so there it takes the ties.
+        margin = -node.tie if side else node.tie
+        if node.slots == 1:
+            gain, last = _sweep_residuals(run, sample, limits, node, rows, bar, margin)
+        elif len(run) > columns.distinct[column] * node.slots:
+            gain, last = _sweep_values(run, sample, limits, node, rows, sums, bar, margin)
+        else:
+            gain, last = _sweep_classes(run, sample, limits, node, rows, sums, bar, margin)
+        if last >= 0:
+            best, bar = gain, gain + node.tie
+            lower, upper = (
+                columns.values[column, rows.id[row_of(run[last])]],
+                columns.omitted[column],
+            )
+            if last + 1 < len(run):
+                upper = columns.values[column, rows.id[row_of(run[last + 1])]]
+            missing_left = upper < lower
+            if missing_left:
+                lower, upper = upper, lower
+    return best, lower, upper, missing_left
+
+
+@step
+def _sweep_residuals(
+    run: Longs, sample: Sample, limits: Limits, node: Node, rows: Rows, bar: float, margin: float
+) -> tuple[float, int]:
+    """The best gain above `bar`, and the last word moved to reach it (else -1)."""
+    best, last = bar, -1
+    weight = residual = 0.0
+    per_gain = 1 / (node.scale * node.weight)
+    hurdle = bar * per_gain
+    start, stop = 0, min(len(run), node.rows - limits.min_leaf)
+    while start < stop:
+        end = stop
+        if node.rows >= _ROWS_TO_STRIDE:
+            start, weight, residual = _stride(run, start, weight, residual, hurdle, node, rows)
+            end = min(start + _STRIDE, stop)
+        for i in range(start, end):
+            weight += rows.weight[row_of(run[unsigned(i)])]
+            residual += rows.residual[row_of(run[unsigned(i)])]
+            # Almost every cut fails this first test, which needs no division and no logarithm.
+            if residual * residual <= hurdle * weight * (node.weight - weight):
+                continue
+            if _ends_value(run, i) and fits(limits, node, i + 1, weight):
+                gain = residual_gain(sample, node, weight, residual)
+                if gain > bar:
+                    best, last, bar = gain, i, gain + margin
+                    hurdle = bar * per_gain
+        start = end
+    return best, last
+
+
+@step
+def _stride(
+    run: Longs, start: int, weight: float, residual: float, hurdle: float, node: Node, rows: Rows
+) -> tuple[int, float, float]:
+    """Move words several at a time, for as long as no cut among them could pass the first test."""
+    while start + _STRIDE <= len(run):
+        heavier, change = weight, 0.0
+        for i in range(_STRIDE):
+            change += rows.residual[row_of(run[np.uint64(start + i)])]
+        if rows.unit_weights:
+            heavier += _STRIDE
+        else:
+            for i in range(_STRIDE):
+                heavier += rows.weight[row_of(run[np.uint64(start + i)])]
+        furthest = abs(residual + change / 2) + node.reach * (_STRIDE / 2)
+        spread = min(weight * (node.weight - weight), heavier * (node.weight - heavier))
+        if furthest * furthest > hurdle * spread:
+            break
+        start, weight, residual = start + _STRIDE, heavier, residual + change
+    return start, weight, residual
+
+
+@step
+def _sweep_classes(
+    run: Longs,
+    sample: Sample,
+    limits: Limits,
+    node: Node,
+    rows: Rows,
+    sums: Sums,
+    bar: float,
+    margin: float,
+) -> tuple[float, int]:
+    """As `_sweep_residuals`, keeping each side's sum of class terms up to date."""
+    best, last = bar, -1
+    weight = here = there = 0.0
+    for each in range(node.slots):
+        sums.moved[each], sums.terms[each] = 0.0, class_term(sample, sums.total[each])
+        there += sums.terms[each]
+    for i in range(min(len(run), node.rows - limits.min_leaf)):
+        slot, amount = rows.slot[row_of(run[i])], rows.weight[row_of(run[i])]
+        moved, left = sums.moved[slot], sums.total[slot] - sums.moved[slot]
+        sums.moved[slot] = moved + amount
+        weight += amount
+        rest = node.weight - weight
+        if sample.criterion == GINI:
+            here += amount * (amount + 2 * moved)
+            there += amount * (amount - 2 * left)
+            if here * rest + there * weight <= (bar + node.weight - node.impurity) * weight * rest:
+                continue
+        else:  # Entropy needs only the total of both sides' terms, so `there` takes it all.
+            terms = xlogx(sample, moved + amount) + xlogx(sample, left - amount)
+            there += terms - sums.terms[slot]
+            sums.terms[slot] = terms
+        sides = class_impurity(sample, weight, here) + class_impurity(sample, rest, there)
+        gain = node.impurity - sides
+        if gain > bar and _ends_value(run, i) and fits(limits, node, i + 1, weight):
+            best, last, bar = gain, i, gain + margin
+    return best, last
+
+
+@step
+def _sweep_values(
+    run: Longs,
+    sample: Sample,
+    limits: Limits,
+    node: Node,
+    rows: Rows,
+    sums: Sums,
+    bar: float,
+    margin: float,
+) -> tuple[float, int]:
+    """As `_sweep_classes`, for so few values that it pays to total the terms afresh at each."""
+    best, last, weight = bar, -1, 0.0
+    for slot in range(node.slots):
+        sums.moved[slot] = 0.0
+    for i in range(len(run)):
+        sums.moved[rows.slot[row_of(run[i])]] += rows.weight[row_of(run[i])]
+        weight += rows.weight[row_of(run[i])]
+        if _ends_value(run, i) and fits(limits, node, i + 1, weight):
+            gain = moved_gain(sample, node, sums, weight)
+            if gain > bar:
+                best, last, bar = gain, i, gain + margin
+    return best, last
+
+
+@step
+def _ends_value(run: Longs, i: int) -> bool:
+    return i + 1 == len(run) or rank_of(run[i + 1]) != rank_of(run[i])
+
+
+@step
+def threshold_between(lower: float, upper: float, kind: int) -> float:
+    """A short decimal or a round time near the midpoint, with lower <= threshold < upper."""
+    if np.isnan(upper):
+        return np.inf
+    middle = lower / 2 + upper / 2
+    if kind == TIME:
+        for unit in _TIME_UNITS:
+            moment = np.floor(middle / unit) * unit
+            if lower <= moment < upper:
+                return float(moment)
+        return lower
+    reach = upper / 16 - lower / 16
+    if 1e-20 < reach < 1e20:
+        # Up to 1e22 a power of ten is exact, so one operation with it gives the nearest double.
+        coarsest = -int(np.floor(np.log10(reach))) - 2
+        for digits in range(coarsest, coarsest + 3):
+            power = 10.0 ** abs(digits)
+            short = (
+                np.rint(middle * power) / power if digits > 0 else np.rint(middle / power) * power
+            )
+            if abs(short - middle) <= reach and lower <= short < upper:
+                return float(short + 0.0)
+    return middle if lower <= middle < upper else lower

@@ -1,0 +1,44 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path:
+    """Named by the kernels' sources, since Numba misses changes to a callee in another file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    version = hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("prunery")) / version
+
+
+CACHE_FOLDER = _cache_folder()
+numba.config.CACHE_DIR = str(CACHE_FOLDER)
+
+# Without Numba's runtime a kernel cannot allocate, but it also counts no references, which would
+# otherwise cost more than the work at a small node. Callers pass every array in.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls. It runs without the GIL."""
+    return cast(_Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+
+
+def step(function: _Function) -> _Function:
+    """Compile a function that only kernels call, and inline it into them."""
+    compiled = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(_Function, compiled)
+
+
+@step
+def unsigned(index: int) -> int:
+    """An index below 2³², in a form that plainly does not count from the end of an array."""
+    return index & 0xFFFF_FFFF

@@ -1,0 +1,1 @@
+"""Smaller trees from a grown one: early stopping, and the cost-complexity path."""

@@ -1,0 +1,109 @@
+"""The tree as one SQL expression.
+
+It is a flat CASE with a WHEN for each leaf, since nested ones overflow SQLite's parser.
+"""
+
+from fractions import Fraction
+from math import inf, ulp
+from typing import Literal
+
+from prunery.errors import InvalidInput
+from prunery.model.frozen import FrozenModel
+from prunery.model.rules import Condition, Rules, leaves, literal, prediction
+from prunery.spec import Label
+from prunery.tables.table import ColumnType
+
+Dialect = Literal["sqlite", "postgres"]
+
+# How a column is brought to the type that the tree compares. Numbers are cast, or integers above
+# 2^53 would be compared more finely than the model sees them. SQLite's own time functions stop at
+# milliseconds, so there the fraction of a second is read from the text.
+_FRACTION = "CAST('0' || substr({0}, 20) AS REAL)"
+_VALUES: dict[Dialect, dict[ColumnType, str]] = {
+    "sqlite": {
+        "number": "CAST({0} AS REAL)",
+        "category": "CAST({0} AS TEXT)",
+        "boolean": "(lower({0}) IN ('1', '1.0', 'true'))",
+        "datetime": f"round((julianday({{0}}) - 2440587.5) * 86400 - {_FRACTION}) * 1e6"
+        f" + round({_FRACTION} * 1e6)",
+    },
+    "postgres": {
+        "number": "CAST({0} AS double precision)",
+        "category": "CAST({0} AS text)",
+        "boolean": "CAST({0} AS boolean)",
+        "datetime": "CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
+        " THEN CAST({0} AS timestamptz) AT TIME ZONE 'UTC' ELSE CAST({0} AS timestamp) END",
+    },
+}
+
+
+def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
+    """An expression over the required columns that gives the prediction. NULL is missing."""
+    rules = Rules(model)
+    whens = []
+    for leaf in leaves(model):
+        tests = [_test(condition, dialect) for condition in rules.conditions(leaf).values()]
+        verdict = _literal(prediction(model, leaf), dialect)
+        whens.append("  WHEN " + "\n   AND ".join(tests or ["TRUE"]) + f"\n  THEN {verdict}\n")
+    expression = f"CASE\n{''.join(whens)}END"
+    if "\0" in expression:
+        raise InvalidInput(
+            "A name or level of this model holds a NUL character, which SQL text cannot. "
+            "Use another export format."
+        )
+    gives_floats = any(isinstance(label, float) for label in model.classes or [0.0])
+    return _VALUES[dialect]["number"].format(expression) if gives_floats else expression
+
+
+def _test(condition: Condition, dialect: Dialect) -> str:
+    # SQLite takes a double-quoted name that matches no column for a string, without a word.
+    quote = "`" if dialect == "sqlite" else '"'
+    name = quote + condition.feature.name.replace(quote, 2 * quote) + quote
+    if condition.passes_no_value:
+        return f"{name} IS NULL" if condition.missing else "FALSE"
+    if condition.passes_any_value:
+        return "TRUE" if condition.missing else f"{name} IS NOT NULL"
+    kind = condition.feature.column.type
+    value = _VALUES[dialect][kind].format(name)
+    if condition.levels:
+        listed = ", ".join(_literal(level, dialect) for level in condition.levels)
+        test = f"{value} {'IN' if condition.among else 'NOT IN'} ({listed})"
+    elif kind == "boolean":
+        test = value if condition.at_most == inf else f"NOT {value}"
+    else:
+        test = " AND ".join(
+            f"{value} {operator} {_bound(condition, threshold, dialect)}"
+            for operator, threshold in ((">", condition.above), ("<=", condition.at_most))
+            if abs(threshold) < inf
+        )
+    return f"({test} OR {name} IS NULL)" if condition.missing else test
+
+
+def _bound(condition: Condition, threshold: float, dialect: Dialect) -> str:
+    if condition.feature.column.type != "datetime":
+        return _literal(threshold, dialect)
+    time = condition.bound(threshold)
+    return f"{int(threshold)} /* {time} */" if dialect == "sqlite" else f"TIMESTAMP '{time}'"
+
+
+def _literal(value: Label, dialect: Dialect) -> str:
+    if isinstance(value, str):
+        text = "'" + value.replace("'", "''") + "'"
+        # An E string means the same whatever `standard_conforming_strings` is set to.
+        escaped = dialect == "postgres" and "\\" in text
+        return "E" + text.replace("\\", "\\\\") if escaped else text
+    if isinstance(value, float):
+        return _sqlite_float(value) if dialect == "sqlite" else repr(value)
+    return literal(value).upper()
+
+
+def _sqlite_float(value: float) -> str:
+    """Digits that SQLite reads as exactly `value`, though its parser can be a little off.
+
+    The shortest digits are safe unless they lie almost halfway to a neighbouring float. Its error
+    is larger among the tiniest numbers, so those are scaled by a power of two, which is exact.
+    """
+    if 0 < abs(value) < 1e-280:
+        return f"({_sqlite_float(value * 2.0**200)} / {_sqlite_float(2.0**200)})"
+    error = abs(Fraction(repr(value)) - Fraction(value)) / Fraction(ulp(value * (1 - 2**-53)))
+    return repr(value) if error < 0.48 else f"{value:.17e}"

@@ -1,0 +1,1 @@
+"""Whether two tables hold some of the same rows."""

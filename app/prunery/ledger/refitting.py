@@ -1,0 +1,57 @@
+"""Growing a model again on all its rows, with the ledger told what the child has trained on."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from prunery.control import Control
+from prunery.errors import Conflict, NotFound
+from prunery.evaluation.holdout import read_answers
+from prunery.ledger.history import to_bitmap
+from prunery.ledger.testing import fit_of, untested
+from prunery.storage import aliases, datasets, ledger, models
+from prunery.storage.database import Database
+from prunery.storage.ledger import Fit
+from prunery.storage.tables import Model
+from prunery.tuning.refit import refit
+
+
+def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bool]:
+    """The id of a model's refit, and whether it is new. A refit is its own refit."""
+    with database.reading() as session:
+        parent = models.get(session, aliases.resolve(session, ref))
+        if standing := _refit_of(session, parent):
+            return standing, False
+        frozen, fit = parent.frozen, fit_of(session, parent)
+        try:
+            table = datasets.load(session, parent.dataset_id)
+        except NotFound as error:
+            raise Conflict(
+                f"Model {parent.id} was grown on dataset {parent.dataset_id}, which has been "
+                "deleted. Upload the same table again."
+            ) from error
+    grown = refit(frozen, table, control)
+    rows = read_answers(table, grown.target, grown.classes, grown.weight).usable
+
+    with database.writing() as session:
+        ledger.lock_ledger(session)
+        if standing := _refit_of(session, parent):
+            return standing, False
+        child = models.add(session, grown, parent)
+        session.add(
+            Fit(
+                model_id=child.id,
+                table_id=fit.table_id,
+                cross_validated=False,
+                train_rows=to_bitmap(rows),
+                group_column=fit.group_column,
+            )
+        )
+        reason = f"A refit trains on its whole dataset, so go by its parent, {parent.id}."
+        ledger.keep_own_test(session, child, untested(child.id, reason))
+    return child.id, True
+
+
+def _refit_of(session: Session, model: Model) -> str | None:
+    if model.parent_id is not None:
+        return model.id
+    return session.scalar(select(Model.id).where(Model.parent_id == model.id))

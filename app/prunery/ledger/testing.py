@@ -1,0 +1,191 @@
+"""A frozen model's test: at the end of its run, or on request, always through the ledger."""
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from prunery.arrays import Flags
+from prunery.errors import Conflict, InvalidInput, NotFound
+from prunery.evaluation.holdout import Rival, evaluate, read_answers
+from prunery.ledger.history import Subject, from_bitmap, to_bitmap
+from prunery.ledger.looks import Exam, sit
+from prunery.ledger.recognition.hashing import Hashed
+from prunery.ledger.recognition.matching import AtHand, recognise
+from prunery.model.frozen import FrozenModel
+from prunery.results.testing import HoldoutResult
+from prunery.storage import aliases, ledger, models, runs
+from prunery.storage.database import Database
+from prunery.storage.ledger import Fit
+from prunery.storage.tables import Model
+from prunery.tables.convert import conform, match_names
+from prunery.tables.table import Table
+from prunery.tuning.objective import classes_of
+from prunery.tuning.planning.folds import TEST
+from prunery.tuning.planning.plan import Plan
+
+
+def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
+    """Refuse a separate test dataset on which the run's model could not be scored."""
+    spec, training = plan.spec, plan.folds[0] >= 0
+    try:
+        conform(test_table, [table.columns[name] for name in spec.features or ()], {})
+        target = table.cells(spec.target).filter(training)
+        classes = classes_of(target) if spec.task == "classification" else None
+        answers = read_answers(test_table, table.columns[spec.target], classes, spec.weight)
+        answers.require_known(classes)
+        its_target = match_names([spec.target], test_table.columns)[spec.target]
+        earlier = AtHand(Hashed(table.frame, spec.target))
+        if link := recognise(Hashed(test_table.frame, its_target), earlier):
+            _require_rows(answers.usable & ~link.among(training))
+    except InvalidInput as error:
+        raise InvalidInput(f"test.dataset_id cannot serve as the test set. {error}") from error
+
+
+def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResult:
+    """Record what a run's frozen model trained on, and test it if it may be. Safe to repeat."""
+    with database.reading() as session:
+        if settled := ledger.run_tests(session, [run_id]).get(run_id):
+            return settled
+        run, places = runs.get(session, run_id), runs.plan(session, run_id).folds[0]
+        model, spec = models.get(session, str(run.model_id)), run.spec
+        trained = Subject(session, spec.dataset_id, spec.target, threads)
+    held_out = places == TEST
+    fit = Fit(
+        model_id=model.id,
+        table_id=trained.id,
+        cross_validated=True,
+        train_rows=to_bitmap(places >= 0),
+        test_rows=to_bitmap(held_out) if held_out.any() else None,
+        test_dataset_id=spec.dataset_id if held_out.any() else spec.test.dataset_id,
+        group_column=spec.cv.group,
+    )
+    with database.writing() as session:
+        ledger.lock_ledger(session)
+        trained.remember(session)
+        session.merge(fit)
+
+    if fit.test_dataset_id is None:
+        result = untested(model.id, "No test rows were held out.")
+    elif not spec.test.evaluate:
+        message = (
+            "The test set has not been opened for this model. Compare runs by nested CV, then "
+            f"POST /v1/models/{model.id}/test if this one wins."
+        )
+        result = HoldoutResult(status="sealed", dataset_id=fit.test_dataset_id, message=message)
+    else:
+        with database.reading() as session:
+            model = models.get(session, model.id)
+            subject = trained if held_out.any() else _own_subject(session, model, fit)
+            exam = _exam(session, model, subject, own=True)
+        result = sit(database, exam, reuse=False)
+    if result.status != "evaluated":
+        with database.writing() as session:
+            ledger.lock_ledger(session)
+            result = ledger.keep_own_test(session, model, result)
+    return result
+
+
+def open_test(
+    database: Database, ref: str, dataset_id: str | None, compare_to: str | None, reuse: bool
+) -> HoldoutResult:
+    """Score a model on its own test set or another dataset. Raises Conflict if that is spent."""
+    with database.reading() as session:
+        model = models.get(session, aliases.resolve(session, ref))
+        fit = fit_of(session, model)
+        rival = None
+        if compare_to is not None:
+            rival = models.get(session, aliases.resolve(session, compare_to))
+            _require_comparable(model, rival)
+        own = dataset_id in (None, fit.test_dataset_id)
+        standing = ledger.model_test(session, model.id)
+        if own and rival is None and standing and standing.status == "evaluated":
+            return standing
+        if dataset_id is None:
+            subject = _own_subject(session, model, fit)
+        else:
+            subject = Subject(session, dataset_id, model.frozen.target.name)
+        exam = _exam(session, model, subject, own, rival)
+    result = sit(database, exam, reuse)
+    if result.status == "spent":
+        raise Conflict(str(result.message))
+    return result
+
+
+def fit_of(session: Session, model: Model) -> Fit:
+    if fit := session.get(Fit, model.id):
+        return fit
+    raise Conflict(f"Model {model.id} is not ready: {model.run_id} has not succeeded. Wait for it.")
+
+
+def untested(model_id: str, reason: str) -> HoldoutResult:
+    remedy = (
+        f'To score it on fresh rows, POST /v1/models/{model_id}/test with {{"dataset_id": ...}}.'
+    )
+    return HoldoutResult(status="none", message=f"{reason} {remedy}")
+
+
+def _own_subject(session: Session, model: Model, fit: Fit) -> Subject:
+    if fit.test_dataset_id is None:
+        raise Conflict(
+            str(untested(model.id, f"Model {model.id} has no test set of its own.").message)
+        )
+    try:
+        return Subject(session, fit.test_dataset_id, model.frozen.target.name)
+    except NotFound as error:
+        raise Conflict(
+            f"The test rows of {model.id} were in dataset {fit.test_dataset_id}, which has been "
+            "deleted. Upload the same table again, or give the dataset_id of fresh rows."
+        ) from error
+
+
+def _exam(
+    session: Session, model: Model, subject: Subject, own: bool, rival: Model | None = None
+) -> Exam:
+    frozen, fit = model.frozen, fit_of(session, model)
+    answers = read_answers(subject.table, frozen.target, frozen.classes, frozen.weight)
+    offered = np.ones(subject.n_rows, np.bool_)
+    held_out = fit.test_rows if own else None
+    if held_out is not None:
+        offered = from_bitmap(held_out, subject.n_rows)
+    else:
+        answers.require_known(frozen.classes)
+    trained = subject.trained_on(session, fit)
+    if rival is not None:
+        trained |= subject.trained_on(session, fit_of(session, rival))
+    usable = offered & answers.usable
+    rows = _require_rows(usable & ~trained)
+    about = {
+        "dataset_id": subject.dataset.id,
+        "rows_trained_on": int(np.count_nonzero(usable & trained)),
+        "rows_dropped": int(np.count_nonzero(offered & ~usable)),
+    }
+    other = Rival(rival.id, rival.frozen) if rival else None
+
+    def scores() -> HoldoutResult:
+        result = evaluate(frozen, subject.table, answers, rows, fit.group_column, other)
+        return result.model_copy(update=about)
+
+    # A split stakes its whole table. Otherwise another test.seed would give a fresh look.
+    stake = rows if held_out is None else answers.usable
+    return Exam(model, rival, subject, rows, stake, own, scores)
+
+
+def _require_rows(rows: Flags) -> Flags:
+    if not rows.any():
+        raise InvalidInput(
+            "No row is left to score once those that were trained on are left out. "
+            "Use a dataset with fresh labelled rows."
+        )
+    return rows
+
+
+def _require_comparable(model: Model, rival: Model) -> None:
+    def predicts(frozen: FrozenModel) -> str:
+        return f"{frozen.task} of the {frozen.target.type} column {frozen.target.name!r}"
+
+    if rival.id == model.id:
+        raise InvalidInput(f"compare_to names {model.id} itself. Name another model.")
+    if (first := predicts(model.frozen)) != (second := predicts(rival.frozen)):
+        raise InvalidInput(
+            f"compare_to needs a model with the same target: {model.id} is a {first}, but "
+            f"{rival.id} is a {second}."
+        )

@@ -1,0 +1,203 @@
+"""The report's charts, as `<svg>` elements.
+
+Axis titles and legends belong to the page. There they wrap on a narrow screen, and no name from
+a user's table passes through Matplotlib's text parser or needs a glyph in its fonts.
+"""
+
+import io
+import threading
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, Concatenate, Literal, ParamSpec
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from prunery.arrays import Floats
+from prunery.report.path import PathView
+from prunery.report.regions import Regions
+from prunery.results.metrics import Metric
+from prunery.results.testing import Residuals
+from prunery.results.tuning import Candidate, DepthCurve, Measured
+
+P = ParamSpec("P")
+
+_INK, _MUTED, _LINE = "#1c2430", "#566170", "#e4e7eb"
+_CV, _TRAIN, _CHOSEN = "#1f5fa8", "#8a93a0", "#0b7a55"
+_OVERFIT, _UNDERFIT = "#fbeee6", "#f0edf9"
+_PATH_STEPS = 300
+_STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#c3c9d1",
+    "axes.formatter.useoffset": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9.5,
+    "grid.color": _LINE,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "prunery",
+    "text.color": _MUTED,
+    "xtick.color": "#c3c9d1",
+    "xtick.labelcolor": _MUTED,
+    "ytick.labelcolor": _MUTED,
+    "ytick.left": False,
+}
+_style_lock = threading.Lock()
+
+
+def _chart(plot: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
+    """Gives `plot` fresh axes, and returns what it draws on them."""
+
+    @wraps(plot)
+    def render(*args: P.args, **kwargs: P.kwargs) -> str:
+        text = io.StringIO()
+        with _style_lock, style.context(["default", _STYLE]):  # Matplotlib's settings are global.
+            figure = Figure(figsize=(5.2, 3.2))
+            plot(figure.add_axes((0.125, 0.085, 0.84, 0.825)), *args, **kwargs)
+            nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            figure.savefig(text, format="svg", metadata=nothing)
+        svg = text.getvalue()
+        return svg[svg.index("<svg") :]
+
+    return render
+
+
+@_chart
+def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metric) -> None:
+    """Scores against alpha. A tree holds from its own breakpoint to the next tree's."""
+    edges = _alpha_edges(path)
+    middles = np.sqrt(edges[:-1]) * np.sqrt(edges[1:])
+    steps = path.spread(_PATH_STEPS)
+    axes.set(xscale="log", xlim=edges[[0, -1]])
+    trees = [path[step] for step in [*steps, steps[-1]]]
+    _scores(axes, edges[[*steps, -1]], trees, metric, step="post")
+    _best(axes, middles[path.best], metric.sign * path[path.best].cv_score)
+    _dot(axes, middles[path.chosen], metric.sign * selected.cv_score)
+    axes.axvline(middles[path.chosen], color=_CHOSEN, linewidth=0.8)
+
+    first, last = path.near_best
+    axes.axvspan(edges[0], edges[first], color=_OVERFIT, linewidth=0, zorder=0)
+    axes.axvspan(edges[last + 1], edges[-1], color=_UNDERFIT, linewidth=0, zorder=0)
+    axes.xaxis.set_major_locator(LogLocator(numticks=6, subs=_log_steps(edges[-1] / edges[0])))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+
+    places = np.log(middles / edges[0]) / np.log(edges[-1] / edges[0])
+    taken: list[float] = []
+    for step in [path.chosen, path.last, *path.spread(40)]:
+        if all(abs(places[step] - other) > 0.11 for other in taken):
+            taken.append(places[step])
+            chosen = step == path.chosen
+            axes.text(
+                places[step],
+                1.045,
+                f"{selected.leaves if chosen else path.leaves[step]:,}",
+                transform=axes.transAxes,
+                ha="center",
+                color=_CHOSEN if chosen else _MUTED,
+                weight="bold" if chosen else "normal",
+            )
+    axes.text(-0.035, 1.045, "leaves", transform=axes.transAxes, ha="right")
+
+
+@_chart
+def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
+    depths = [point.max_depth for point in curve.items]
+    _scores(axes, depths, curve.items, metric, step=None)
+    scores = {point.max_depth: metric.sign * point.cv_score for point in curve.items}
+    _best(axes, curve.best_depth, scores[curve.best_depth])
+    _dot(axes, curve.one_se_depth, scores[curve.one_se_depth], _CV)
+    axes.set_xlim(depths[0] - 0.5, depths[-1] + 0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+@_chart
+def regions_chart(axes: Axes, regions: Regions) -> None:
+    axes.imshow(
+        regions.image,
+        extent=regions.extent,
+        origin="lower",
+        aspect="auto",
+        interpolation="none",
+    )
+    axes.autoscale(False)
+    x, y = regions.points.T
+    axes.scatter(x, y, s=11, c=regions.point_colours, edgecolors="white", linewidths=0.35)
+    _number_axes(axes)
+
+
+@_chart
+def residual_histogram(axes: Axes, residuals: Residuals) -> None:
+    axes.stairs(residuals.counts, residuals.edges, fill=True, color=_CV, alpha=0.7)
+    axes.axvline(0, color=_INK, linewidth=0.8)
+    axes.grid(axis="y")
+    _number_axes(axes)
+
+
+@_chart
+def residual_bands(axes: Axes, residuals: Residuals) -> None:
+    predicted, mean, sd = np.array([(b.predicted, b.mean, b.sd) for b in residuals.bands]).T
+    axes.axhline(0, color=_INK, linewidth=0.8)
+    axes.errorbar(predicted, mean, sd, fmt="o", markersize=5, color=_CV, ecolor="#a9c2df")
+    axes.grid(axis="y")
+    _number_axes(axes)
+
+
+def _scores(
+    axes: Axes,
+    x: ArrayLike,
+    trees: Sequence[Measured],
+    metric: Metric,
+    step: Literal["post"] | None,
+) -> None:
+    train, cv, se = np.array([(t.train_score, t.cv_score, t.cv_se) for t in trees]).T
+    train, cv = metric.sign * train, metric.sign * cv
+    line = "steps-post" if step else "default"
+    axes.fill_between(x, cv - se, cv + se, step=step, color=_CV, alpha=0.16, linewidth=0)
+    axes.plot(x, train, drawstyle=line, color=_TRAIN, linewidth=1.3, dashes=(3, 1.5))
+    axes.plot(x, cv, drawstyle=line, color=_CV, linewidth=1.7)
+    axes.grid(axis="y")
+    axes.margins(y=0.07)
+    _number_axes(axes)
+    if metric.percent:
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:z.4g}%"))
+
+
+def _number_axes(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_tick))
+
+
+def _best(axes: Axes, x: float, y: float) -> None:
+    axes.plot(x, y, "o", markersize=11, color="none", markeredgecolor=_INK, markeredgewidth=1.3)
+
+
+def _dot(axes: Axes, x: float, y: float, colour: str = _CHOSEN) -> None:
+    axes.plot(x, y, "o", markersize=7.5, color=colour, markeredgecolor="white")
+
+
+def _alpha_edges(path: PathView) -> Floats:
+    """Where each step starts and the last ends, on a log axis that cannot show 0 or infinity."""
+    cuts = path.alphas[path.alphas > 0]
+    if not cuts.size:
+        return np.geomspace(0.001, 0.1, path.last + 2)
+    # A few cuts that cost next to nothing would otherwise take most of the axis.
+    low = max(cuts[0], path.alphas[np.argmax(path.leaves < 0.95 * path.leaves[0])])
+    room = max(2, (cuts[-1] / low) ** 0.08)
+    return np.concatenate([[low / room], path.alphas[1:].clip(low), [cuts[-1] * room]])
+
+
+def _log_steps(ratio: float) -> tuple[float, ...]:
+    return (1,) if ratio > 200 else (1, 2, 5)
+
+
+def _tick(value: float, _position: int | None) -> str:
+    for size, suffix in ((1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if abs(value) >= size:
+            return f"{value / size:g}{suffix}" if suffix else f"{value:g}"
+    return f"{value:z,g}".replace("e-0", "e-")

@@ -1,0 +1,78 @@
+"""Puts a run's report together."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from prunery.exports.captions import class_colour, outcome
+from prunery.exports.svg import Drawings
+from prunery.model.frozen import Cutback, FrozenModel
+from prunery.model.rules import show
+from prunery.report import charts, templating, trees
+from prunery.report.path import PathView
+from prunery.report.regions import plane, regions
+from prunery.results.metrics import METRICS
+from prunery.results.testing import RunResult
+from prunery.results.tuning import DepthCurve
+from prunery.spec import RunSpec
+
+_templates = templating.environment("prunery.report")
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """All that a report is made from."""
+
+    id: str
+    model_id: str
+    dataset_name: str
+    spec: RunSpec
+    result: RunResult
+    model: FrozenModel
+    path: pl.DataFrame
+    depth_curve: DepthCurve
+    cutback: Cutback
+    training_rows: pl.DataFrame
+    """Training rows only, with at least the `plotted_columns`."""
+
+
+def plotted_columns(model: FrozenModel) -> list[str]:
+    """The columns of the training rows that the report draws from."""
+    return [*plane(model), model.target.name]
+
+
+def render(run: FinishedRun) -> str:
+    """The report, as one HTML file that refers to nothing outside itself."""
+    result, model = run.result, run.model
+    metric = METRICS[result.scoring]
+    path = PathView(run.path, result.selected)
+    drawings = Drawings(model)
+    parts, parts_left_out = trees.parts(drawings)
+    return _templates.get_template("report.html").render(
+        run=run,
+        result=result,
+        model=model,
+        metric=metric,
+        files=templating,
+        target=show(model.target.name),
+        path=path,
+        charts=charts,
+        parts=parts,
+        parts_left_out=parts_left_out,
+        stops=trees.stops(path, run.cutback, result.selected),
+        rules=trees.leaf_rules(drawings),
+        plane=plane(model),
+        regions=regions(model, run.training_rows),
+        scale=_scale(drawings),
+        spec=run.spec.model_dump_json(indent=2, exclude={"from_run"}),
+    )
+
+
+def _scale(drawings: Drawings) -> list[tuple[str, str]]:
+    """The legend of the drawings' colours: each class, or the lowest, mean and highest value."""
+    model = drawings.model
+    if model.classes is not None:
+        return [(show(label), class_colour(i)) for i, label in enumerate(model.classes)]
+    values = model.nodes.value
+    nodes = values.index(min(values)), 0, values.index(max(values))
+    return [(outcome(model, node), drawings.colours[node]) for node in nodes]

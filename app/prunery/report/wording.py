@@ -1,0 +1,104 @@
+"""A run's result in plain words, for the report, the pages and the command line."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from prunery.results.metrics import METRICS, Metric
+from prunery.results.testing import HoldoutResult, RunResult
+from prunery.results.tuning import DiagnosisCode
+from prunery.spec import Grid, Rule
+
+RULES: dict[Rule, str] = {
+    "best": "the grid's best CV score",
+    "half_se": "the smallest tree within ½ SE of the best",
+    "one_se": "the smallest tree within 1 SE of the best",
+}
+
+FINDINGS: dict[DiagnosisCode, str] = {
+    "healthy_peak": "Pruning worked",
+    "alpha_at_minimum": "Hardly pruned",
+    "no_signal": "No signal",
+    "overfit": "Overfit",
+    "shallow_with_gap": "Small, but with a gap",
+    "underfit": "Underfit",
+    "horizon": "Stopped too early",
+    "too_deep_to_read": "Too deep to read",
+    "grid_edge": "At the grid's edge",
+    "possible_leak": "Possible leak",
+    "dominant_feature": "One column dominates",
+    "row_order_drift": "Drift down the file",
+    "rare_class": "Rare class",
+}
+
+
+class Figure(NamedTuple):
+    """One headline figure of a run."""
+
+    title: str
+    value: str
+    detail: str
+    doubtful: bool = False
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def leaves(amount: int) -> str:
+    return count(amount, "leaf", "leaves")
+
+
+def parameters(params: Mapping[str, Any]) -> str:
+    """Those that differ from scikit-learn's defaults."""
+    usual = dict(Grid())
+    return ", ".join(
+        f"{name} = {value}" for name, value in params.items() if usual[name] != [value]
+    )
+
+
+def headline(result: RunResult, target: str) -> str:
+    metric = METRICS[result.scoring]
+    if result.selected.leaves == 1:
+        return f"No split earned its place: the tree gives one answer for {target} on every row."
+    expected = result.nested_cv.score if result.nested_cv else result.selected.cv_score
+    lead = "On new rows, expect" if result.nested_cv else "It was picked with CV"
+    return (
+        f"A tree of {leaves(result.selected.leaves)} predicts {target}. "
+        f"{lead} {metric.label} of about {metric.score(expected)}, "
+        f"against {metric.score(result.baseline_score)} with no model."
+    )
+
+
+def figures(result: RunResult) -> list[Figure]:
+    metric, tree = METRICS[result.scoring], result.selected
+    used = count(len(result.feature_importances), "column")
+    return [
+        Figure("Tree", leaves(tree.leaves), f"depth {tree.depth}, using {used}"),
+        _estimate(result, metric),
+        _test(result.test, metric),
+        Figure("Baseline", metric.score(result.baseline_score), "the best constant prediction"),
+    ]
+
+
+def _estimate(result: RunResult, metric: Metric) -> Figure:
+    if nested := result.nested_cv:
+        detail = f"± {metric.amount(nested.se)} (SE) over {len(nested.folds)} outer folds"
+        return Figure("Nested CV", metric.score(nested.score), detail)
+    detail = f"± {metric.amount(result.selected.cv_se)} (SE); not nested, so optimistic"
+    return Figure("CV", metric.score(result.selected.cv_score), detail, doubtful=True)
+
+
+def _test(test: HoldoutResult, metric: Metric) -> Figure:
+    if test.score is None:
+        return {
+            "sealed": Figure("Test", "Sealed", "not opened yet"),
+            "spent": Figure("Test", "Spent", "another model has used these rows", doubtful=True),
+            "none": Figure("Test", "None", "no rows were held out"),
+            "evaluated": Figure(
+                "Test", "Undefined", "these rows cannot give this score", doubtful=True
+            ),
+        }[test.status]
+    interval = f"95% interval {metric.interval(test.interval)}; " if test.interval else ""
+    look = "first look" if test.look == 1 else f"look {test.look}"
+    detail = f"{interval}{look}, {'pristine' if test.pristine else 'not pristine'}"
+    return Figure("Test", metric.score(test.score), detail, doubtful=not test.pristine)

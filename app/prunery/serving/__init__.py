@@ -1,0 +1,1 @@
+"""Predicting for callers: loaded models, their inputs and their replies."""

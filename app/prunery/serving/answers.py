@@ -1,0 +1,120 @@
+"""Predictions written as JSON or CSV, a block of rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import orjson
+import polars as pl
+from pydantic import BaseModel
+
+from prunery.arrays import Ints
+from prunery.model.rules import literal, prediction
+from prunery.serving.served import InputWarning, ServedModel
+from prunery.spec import Label, doc
+
+_BLOCK_CELLS = 2**15
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
+
+
+class Explanation(BaseModel):
+    """Why a row got its prediction."""
+
+    leaf: Annotated[int, doc("The leaf's node number, as in the exports.", 7)]
+    rule: Annotated[str, doc("What all rows in that leaf satisfy.", "tenure <= 5.5 or missing")]
+    support: Annotated[int, doc("Training rows in the leaf.", 412)]
+
+
+class Predictions(BaseModel):
+    """One entry for each row, in order. Fields that do not apply are left out."""
+
+    model_id: Annotated[str, doc("The model that answered.", "mdl_3b8e5a1f7c9d2046")]
+    predictions: Annotated[list[Label], doc("Labels, or numbers.", ["No"])]
+    classes: Annotated[list[Label] | None, doc("The probabilities' order.", ["No", "Yes"])] = None
+    probabilities: Annotated[list[list[float]] | None, doc("By class.", [[0.97, 0.03]])] = None
+    positive_class: Annotated[Label | None, doc("Of two classes, the one detected.", "Yes")] = None
+    threshold: Annotated[float | None, doc("It is predicted above this probability.", 0.5)] = None
+    explanations: Annotated[list[Explanation] | None, doc("With `explain`.", [])] = None
+    kept: Annotated[
+        dict[str, list[Any]] | None, doc("The columns named in `keep`.", {"id": ["7590-VHVEG"]})
+    ] = None
+    warnings: Annotated[list[InputWarning], doc("Values that training never saw.", [])]
+
+
+class Reply(NamedTuple):
+    parts: Iterable[bytes]
+    media_type: str
+    headers: dict[str, str]
+
+
+class Answer(NamedTuple):
+    served: ServedModel
+    leaves: Ints
+    warnings: list[dict[str, Any]]
+    explain: bool
+    kept: pl.DataFrame | None = None
+
+
+def as_json(answer: Answer) -> Iterator[bytes]:
+    """The parts of a `Predictions` object."""
+    served, leaves, warnings, explain, kept = answer
+    yield served.opening_json + b',"predictions":['
+    yield from joined(served, served.prediction_json, leaves)
+    if served.model.classes is not None:
+        yield b'],"probabilities":['
+        yield from joined(served, served.probabilities_json, leaves)
+    if explain:
+        yield b'],"explanations":['
+        yield from joined(served, served.explanation_json, leaves)
+    yield b'],"warnings":' + orjson.dumps(warnings)
+    if kept is not None:
+        yield b',"kept":' + kept.select(pl.all().implode()).write_ndjson().encode().rstrip()
+    yield b"}"
+
+
+def joined(served: ServedModel, encoded: Callable[[int], bytes], leaves: Ints) -> Iterator[bytes]:
+    """Each row's item of a JSON array, with commas between."""
+    step = _BLOCK_CELLS // served.width + 1
+    for start in range(0, len(leaves), step):
+        if start:
+            yield b","
+        yield b",".join(map(encoded, leaves[start : start + step].tolist()))
+
+
+def as_csv(answer: Answer) -> Iterator[bytes]:
+    """The parts of a CSV file in which a spreadsheet will run nothing."""
+    served, leaves, _, explain, kept = answer
+    reached = np.flatnonzero(np.bincount(leaves))
+    by_leaf = _leaf_table(served, reached, explain)
+    echoed = [] if kept is None else kept.get_columns()
+    names = [f"input_{c.name}" if c.name in by_leaf.columns else c.name for c in echoed]
+    yield _csv([pl.Series([name]) for name in (*names, *by_leaf.columns)])
+    step = _BLOCK_CELLS // served.width + 1
+    for start in range(0, len(leaves), step):
+        block = by_leaf[np.searchsorted(reached, leaves[start : start + step])]
+        yield _csv([*(column.slice(start, step) for column in echoed), *block])
+
+
+def _leaf_table(served: ServedModel, leaves: Any, explain: bool) -> pl.DataFrame:
+    model, ids = served.model, leaves.tolist()
+    columns: dict[str, Any] = {"prediction": [_text(prediction(model, leaf)) for leaf in ids]}
+    for index, label in enumerate(model.classes or []):
+        columns[f"probability_{_text(label)}"] = served.predictor.values[leaves, index]
+    if explain:
+        explanations = [served.explanation(leaf) for leaf in ids]
+        columns |= {key: [each[key] for each in explanations] for key in Explanation.model_fields}
+    return pl.DataFrame(columns)
+
+
+def _text(label: Label) -> str:
+    return label if isinstance(label, str) else literal(label)
+
+
+def _csv(columns: list[pl.Series]) -> bytes:
+    """Rows in which text that could be taken for a formula starts with an apostrophe."""
+    frame = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
+    text = pl.col(pl.String)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    safe = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
+    return frame.with_columns(safe).write_csv(include_header=False).encode()

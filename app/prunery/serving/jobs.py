@@ -1,0 +1,112 @@
+"""Work on a served model that writes a reply to a file. Jobs are plain data, to send anywhere."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import polars as pl
+import simdjson
+from pydantic import BaseModel, ConfigDict
+
+from prunery.arrays import Floats
+from prunery.exports.formats import FORMATS, FormatName, export
+from prunery.exports.sql import Dialect
+from prunery.limits import Limits
+from prunery.model.encoding import encode
+from prunery.model.plain import NotPlain
+from prunery.serving import tensor_replies, tensors
+from prunery.serving.answers import Answer, Reply, as_csv, as_json
+from prunery.serving.served import SMALL_BODY_BYTES, ServedModel
+from prunery.spec import doc
+from prunery.tables.options import ReadOptions
+from prunery.tables.reader import read_like
+
+_PLAIN_BYTES = 2**26
+"""Larger JSON goes to the table reader, whose use of memory is capped."""
+_SMALL_TREE_NODES = 2000
+_WARNINGS_IN_HEADER = 10
+
+
+class PredictOptions(ReadOptions):
+    model_config = ConfigDict(extra="forbid")
+
+    explain: Annotated[bool, doc("Give each row's leaf, rule and support.", True)] = False
+    keep: Annotated[
+        list[str], doc("Input columns to echo, repeatable.", ["customerID"], default_factory=list)
+    ]
+
+
+class _OnBody(BaseModel):
+    source: Path
+    limits: Limits
+    """Settings will do: only the limits among them are ever sent."""
+
+    def is_heavy(self, served: ServedModel) -> bool:
+        return self.source.stat().st_size > SMALL_BODY_BYTES
+
+
+class Predict(_OnBody):
+    kind: Literal["predict"] = "predict"
+    options: PredictOptions
+    csv: bool
+
+    def reply(self, served: ServedModel) -> Reply:
+        values, kept = self._read(served)
+        served.check_size(values.shape[1], self.limits)
+        leaves, warnings = served.predictor.route(values), served.warnings(values)
+        answer = Answer(served, leaves, warnings, self.options.explain, kept)
+        if not self.csv:
+            return Reply(as_json(answer), "application/json", {})
+        brief = [w | {"column": w["column"][:100]} for w in warnings[:_WARNINGS_IN_HEADER]]
+        headers = {"Prunery-Model-Id": served.id, "Prunery-Warnings": json.dumps(brief)}
+        return Reply(as_csv(answer), "text/csv", headers)
+
+    def _read(self, served: ServedModel) -> tuple[Floats, pl.DataFrame | None]:
+        source, options = self.source, self.options
+        unchanged = options.model_dump(exclude={"explain"}, exclude_defaults=True) == {}
+        if unchanged and source.stat().st_size <= _PLAIN_BYTES:
+            with suppress(NotPlain):
+                return served.plain.rows(source.read_bytes()), None
+        columns = [feature.column for feature in served.required]
+        keep = list(dict.fromkeys(options.keep))
+        frame, kept = read_like(source, columns, served.text_levels, options, self.limits, keep)
+        return encode(frame, served.required), kept if keep else None
+
+
+class Infer(_OnBody):
+    kind: Literal["infer"] = "infer"
+    ref: str
+    header_length: str | None
+
+    def reply(self, served: ServedModel) -> Reply:
+        request = tensors.parse(self.source.read_bytes(), self.header_length, simdjson.Parser())
+        served.check_size(request.inputs[0].shape[0], self.limits)
+        values = tensors.read_values(served, request)
+        return tensor_replies.reply(served, self.ref, request, values)
+
+
+class Export(BaseModel):
+    kind: Literal["export"] = "export"
+    format: FormatName
+    dialect: Dialect
+
+    def is_heavy(self, served: ServedModel) -> bool:
+        return len(served.model.nodes.left) > _SMALL_TREE_NODES
+
+    def reply(self, served: ServedModel) -> Reply:
+        kind = FORMATS[self.format]
+        headers = {"Content-Disposition": f'inline; filename="{served.id}.{kind.suffix}"'}
+        return Reply([export(served.model, self.format, self.dialect)], kind.media_type, headers)
+
+
+Job = Predict | Infer | Export
+
+
+def perform(job: Job, served: ServedModel, out: Path) -> tuple[str, dict[str, str]]:
+    """Write the reply to `out`, and give its media type and headers."""
+    reply = job.reply(served)
+    # Opened without creating it: if the caller has gone, so has the file.
+    with out.open("r+b") as file:
+        file.writelines(reply.parts)
+    return reply.media_type, reply.headers

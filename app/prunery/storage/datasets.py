@@ -1,0 +1,107 @@
+"""Datasets, kept in the database as chunks of Parquet, so that workers need no shared disk."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from sqlalchemy import Select, insert, or_, select
+from sqlalchemy.orm import Session
+
+from prunery.errors import Conflict, NotFound
+from prunery.storage.columns import to_parquet
+from prunery.storage.database import lock
+from prunery.storage.tables import Chunk, ColumnSummary, Dataset, Run
+from prunery.tables.table import Table
+
+_CHUNK_BYTES = 16 * 2**20
+
+
+def describe(table: Table, content_hash: str, name: str) -> Dataset:
+    """The record of a table, not yet stored."""
+    frame = table.frame
+    missing = frame.null_count().row(0)
+    distinct = frame.select(pl.all().n_unique()).row(0)
+    return Dataset(
+        id=f"ds_{content_hash[:16]}",
+        content_hash=content_hash,
+        name=name,
+        n_rows=frame.height,
+        columns=[
+            ColumnSummary(column=column, missing=gaps, distinct=values - bool(gaps))
+            for column, gaps, values in zip(table.columns.values(), missing, distinct, strict=True)
+        ],
+        notes=table.notes,
+    )
+
+
+def add(session: Session, dataset: Dataset, frame: pl.DataFrame) -> tuple[Dataset, bool]:
+    """Store a dataset unless it is there already. Gives the stored one, and whether it is new."""
+    lock(session, dataset.id)
+    if stored := session.get(Dataset, dataset.id):
+        return stored, False
+    session.add(dataset)
+    session.flush()
+    size = max(1, frame.height * _CHUNK_BYTES // max(1, int(frame.estimated_size())))
+    for start in range(0, frame.height, size):
+        rows = frame.slice(start, size)
+        chunk = {"start": start, "stop": start + rows.height, "parquet": to_parquet(rows)}
+        session.execute(insert(Chunk), {"dataset_id": dataset.id, **chunk})
+    return dataset, True
+
+
+def get(session: Session, dataset_id: str) -> Dataset:
+    if dataset := session.get(Dataset, dataset_id):
+        return dataset
+    raise NotFound(f"There is no dataset {dataset_id!r}. GET /v1/datasets lists them.")
+
+
+def hold(session: Session, dataset_id: str) -> Dataset:
+    """Get a dataset, and keep others from deleting it until this writing transaction ends."""
+    lock(session, dataset_id)
+    return get(session, dataset_id)
+
+
+def newest_first() -> Select[Dataset]:
+    return select(Dataset).order_by(Dataset.created_at.desc(), Dataset.id)
+
+
+def load(
+    session: Session,
+    dataset_id: str,
+    names: Sequence[str] | None = None,
+    rows: range | None = None,
+) -> Table:
+    """A stored table, or just some of its columns (in the table's order) or adjacent rows."""
+    dataset = get(session, dataset_id)
+    columns = {summary.column.name: summary.column for summary in dataset.columns}
+    wanted = set(columns if names is None else names)
+    # By position, because polars would take a name such as "*" for a pattern.
+    positions = [i for i, name in enumerate(columns) if name in wanted]
+    rows = range(dataset.n_rows) if rows is None else rows
+    first = min(rows.start, dataset.n_rows - 1)  # One chunk at least, to give the columns.
+    last = max(first, min(rows.stop, dataset.n_rows) - 1)
+    chunks = session.execute(
+        select(Chunk.start, Chunk.parquet)
+        .where(Chunk.dataset_id == dataset_id, Chunk.stop > first, Chunk.start <= last)
+        .order_by(Chunk.start)
+        .execution_options(yield_per=1)
+    )
+    parts = [
+        pl.read_parquet(parquet, columns=positions)[max(0, rows.start - start) : rows.stop - start]
+        for start, parquet in chunks
+    ]
+    if not parts:
+        raise NotFound(f"Dataset {dataset_id} has just been deleted. Upload it again.")
+    frame = pl.concat(parts, rechunk=False)
+    return Table(frame, {name: columns[name] for name in frame.columns}, dataset.notes)
+
+
+def delete(session: Session, dataset_id: str) -> None:
+    dataset = hold(session, dataset_id)
+    users = select(Run.id).where(
+        or_(Run.dataset_id == dataset_id, Run.test_dataset_id == dataset_id)
+    )
+    if run_ids := session.scalars(users.order_by(Run.created_at).limit(20)).all():
+        raise Conflict(
+            f"Dataset {dataset_id} is used by {', '.join(run_ids)}. Delete those runs first."
+        )
+    session.delete(dataset)

@@ -1,0 +1,38 @@
+"""Bringing a database to the current schema."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+import prunery_migrations
+from prunery.errors import Conflict
+from prunery.storage.database import Database, lock
+
+_FOLDER = Path(prunery_migrations.__file__).parent
+
+
+def migrate(database: Database) -> None:
+    """Apply the missing revisions, all or none. Any number of processes may do so at once."""
+    revisions = sorted(file.name.partition("_")[0] for file in _FOLDER.glob("versions/*.py"))
+    with database.writing() as session:
+        lock(session, "migrations")
+        current = _revision(session.connection())
+        if current not in (None, *revisions):
+            raise Conflict(f"A newer Prunery made this database (revision {current}). Upgrade.")
+        if current != revisions[-1]:
+            _upgrade(session.connection())
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config  # Slow to import, and most starts have no need of it.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(settings, "head")

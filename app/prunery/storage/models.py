@@ -1,0 +1,49 @@
+"""Frozen models and their lineage."""
+
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
+
+from prunery.errors import Conflict, NotFound
+from prunery.model.frozen import FrozenModel
+from prunery.storage.tables import ACTIVE, ENGINE_VERSION, Model, Run, new_id
+
+
+def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
+    """Store the model that a run selected, or the refit of a parent model."""
+    model = Model(
+        id=new_id("mdl"),
+        dataset_id=origin.dataset_id,
+        task=frozen.task,
+        target=frozen.target.name,
+        leaves=frozen.nodes.feature.count(None),
+        digest=frozen.digest(),
+        engine_version=ENGINE_VERSION,
+        frozen=frozen,
+    )
+    if isinstance(origin, Run):
+        model.run_id, model.name = origin.id, origin.spec.name
+    else:
+        model.run_id, model.name, model.parent_id = origin.run_id, origin.name, origin.id
+    session.add(model)
+    session.flush()
+    return model
+
+
+def get(session: Session, model_id: str) -> Model:
+    if model := session.get(Model, model_id):
+        return model
+    raise NotFound(f"There is no model {model_id!r}. GET /v1/models lists them.")
+
+
+def newest_first() -> Select[Model]:
+    return select(Model).order_by(Model.created_at.desc(), Model.id)
+
+
+def delete(session: Session, model_id: str) -> None:
+    """Delete a model. Its run keeps its results, and the same spec will tune afresh."""
+    model = get(session, model_id)
+    made_it = Run.model_id == model_id
+    if run_id := session.scalar(select(Run.id).where(made_it, Run.status.in_(ACTIVE))):
+        raise Conflict(f"Model {model_id} is being tested by {run_id}. Wait for that run to end.")
+    session.execute(update(Run).where(made_it).values(model_id=None, key=None))
+    session.delete(model)

@@ -1,0 +1,171 @@
+"""Runs, from submission to deletion. The work between is in `units`."""
+
+import hashlib
+import json
+
+import polars as pl
+from sqlalchemy import Select, func, insert, select, update
+from sqlalchemy import delete as delete_rows
+from sqlalchemy.orm import Session
+
+from prunery.errors import Busy, Conflict, NotFound
+from prunery.spec import RunSpec
+from prunery.storage import datasets, models
+from prunery.storage.columns import Clock, to_parquet
+from prunery.storage.database import lock
+from prunery.storage.tables import (
+    ACTIVE,
+    CONCLUSION,
+    ENGINE_VERSION,
+    Model,
+    ResultPart,
+    Run,
+    RunDetail,
+    Status,
+    Unit,
+    new_id,
+    utc_now,
+)
+from prunery.tuning.planning.plan import Plan
+from prunery.tuning.run import Outcome
+
+
+def lock_queue(session: Session) -> None:
+    """Changes to runs and units are brief, and take turns, so that no two can race."""
+    lock(session, "runs", idle_seconds=10)
+
+
+def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
+    """Queue a run unless an equal one stands. Gives the run, and whether it is new."""
+    spec, key, packed = plan.spec, _key(plan.spec), plan.to_bytes()
+    for dataset_id in sorted(filter(None, {spec.dataset_id, spec.test.dataset_id})):
+        datasets.hold(session, dataset_id)
+    lock_queue(session)
+    if standing := session.scalar(select(Run).where(Run.key == key)):
+        return standing, False
+    if (
+        session.execute(select(func.count()).where(Run.status.in_(ACTIVE))).scalar_one()
+        >= max_queued
+    ):
+        raise Busy(
+            f"{max_queued} runs are queued or running, which is the limit"
+            " (PRUNERY_MAX_QUEUED_RUNS). Wait for one to end, or cancel one."
+        )
+    run = Run(
+        id=new_id("run"),
+        key=key,
+        dataset_id=spec.dataset_id,
+        test_dataset_id=spec.test.dataset_id,
+        status="queued",
+        engine_version=ENGINE_VERSION,
+        waiting_since=Clock(),
+        spec=spec,
+    )
+    session.add(run)
+    session.flush()
+    session.execute(insert(RunDetail), {"run_id": run.id, "plan": packed})
+    states = dict.fromkeys(range(plan.units), "ready") | {CONCLUSION: "blocked"}
+    session.execute(
+        insert(Unit), [{"run_id": run.id, "number": n, "state": s} for n, s in states.items()]
+    )
+    return run, True
+
+
+def _key(spec: RunSpec) -> str:
+    fields = spec.model_dump(mode="json", exclude={"from_run"})
+    return hashlib.sha256(json.dumps([ENGINE_VERSION, fields], sort_keys=True).encode()).hexdigest()
+
+
+def get(session: Session, run_id: str) -> Run:
+    if run := session.get(Run, run_id):
+        return run
+    raise NotFound(f"There is no run {run_id!r}. GET /v1/runs lists them.")
+
+
+def is_active(session: Session, run_id: str) -> bool:
+    return session.scalar(select(Run.status).where(Run.id == run_id)) in ACTIVE
+
+
+def newest_first(dataset_id: str | None = None, status: Status | None = None) -> Select[Run]:
+    query = select(Run).order_by(Run.created_at.desc(), Run.id)
+    if dataset_id is not None:
+        query = query.where(Run.dataset_id == dataset_id)
+    if status is not None:
+        query = query.where(Run.status == status)
+    return query
+
+
+def count_by_status(session: Session) -> dict[Status, int]:
+    counts = session.execute(select(Run.status, func.count()).group_by(Run.status))
+    return {status: count for status, count in counts}  # noqa: C416
+
+
+def plan(session: Session, run_id: str) -> Plan:
+    return Plan.from_bytes(session.get_one(RunDetail, get(session, run_id).id).plan)
+
+
+def details(session: Session, run_id: str) -> RunDetail:
+    """The depth curve, candidates and cutback of a run that has selected its tree."""
+    run = get(session, run_id)
+    if run.result is None:
+        remedy = "Wait for it to succeed." if run.status in ACTIVE else "Submit it again."
+        raise Conflict(f"Run {run_id} has no results: its status is {run.status}. {remedy}")
+    return session.get_one(RunDetail, run_id)
+
+
+def path(session: Session, run_id: str) -> pl.DataFrame:
+    """The selected setting's pruning path, with the columns of `PathStep`."""
+    parquet = details(session, run_id).path
+    assert parquet is not None
+    return pl.read_parquet(parquet)
+
+
+def freeze(session: Session, run_id: str, outcome: Outcome) -> Model:
+    """Store a run's model and all that tuning found."""
+    run = get(session, run_id)
+    model = models.add(session, outcome.model, run)
+    result = outcome.result.model_copy()
+    if run.test_dataset_id is not None:  # Tuning never sees a separate test dataset.
+        sealed = datasets.get(session, run.test_dataset_id).n_rows
+        result.rows = result.rows.model_copy(update={"test": sealed})
+    run.model_id, run.result = model.id, result
+    session.execute(
+        update(RunDetail)
+        .where(RunDetail.run_id == run_id)
+        .values(
+            depth_curve=outcome.depth_curve,
+            candidates=outcome.candidates,
+            cutback=outcome.cutback,
+            path=to_parquet(outcome.path),
+        )
+    )
+    return model
+
+
+def end(session: Session, run_id: str, status: Status, error: str | None = None) -> None:
+    """Give an active run its last status. Its units go, and with them every lease on it."""
+    ending = update(Run).where(Run.id == run_id, Run.status.in_(ACTIVE))
+    ending = ending.values(status=status, error=error, finished_at=utc_now())
+    session.execute(ending if status == "succeeded" else ending.values(key=None))
+    session.execute(delete_rows(Unit).where(Unit.run_id == run_id))
+    session.execute(delete_rows(ResultPart).where(ResultPart.run_id == run_id))
+
+
+def cancel(session: Session, run_id: str) -> Run:
+    lock_queue(session)
+    run = get(session, run_id)
+    if run.status in ("succeeded", "failed"):
+        raise Conflict(f"Run {run_id} has already {run.status}, so there is nothing to cancel.")
+    if run.result is not None:
+        raise Conflict(f"Run {run_id} has frozen its model and is about to end. Wait for it.")
+    end(session, run_id, "cancelled")
+    return run
+
+
+def delete(session: Session, run_id: str) -> None:
+    """Delete a run that has ended. Its model stays."""
+    lock_queue(session)
+    run = get(session, run_id)
+    if run.status in ACTIVE:
+        raise Conflict(f"Run {run_id} is {run.status}. POST /v1/runs/{run_id}/cancel first.")
+    session.delete(run)

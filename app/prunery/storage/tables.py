@@ -1,0 +1,165 @@
+"""The tables of datasets, runs and models. Large columns load only when they are read."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, ClassVar, Literal, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import BigInteger, Double, ForeignKey, Select, func
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+from prunery.model.frozen import Cutback, FrozenModel
+from prunery.results.tuning import Candidate, DepthCurve, TuningResult
+from prunery.spec import RunSpec, Task
+from prunery.storage.columns import AnyText, Document, Moment
+from prunery.tables.table import Column
+
+ENGINE_VERSION = version("prunery")
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE: tuple[Status, ...] = ("queued", "running")
+
+CONCLUSION = -1
+"""The number of a run's last unit, which selects, freezes and tests."""
+
+_Row = TypeVar("_Row")
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(8)}"
+
+
+def page(
+    session: Session, query: Select[_Row], limit: int, offset: int
+) -> tuple[Sequence[_Row], int]:
+    """One page of an ordered query, and the number of rows in the whole."""
+    count = query.order_by(None).with_only_columns(func.count(), maintain_column_froms=True)
+    total = session.execute(count).scalar_one()
+    return session.scalars(query.limit(limit).offset(offset)).all(), total
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: AnyText, float: Double, datetime: Moment}
+
+
+class ColumnSummary(BaseModel):
+    column: Column
+    missing: int
+    distinct: int
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """Made from the content hash, so a table has one id, even after deletion and re-upload."""
+    content_hash: Mapped[str]
+    name: Mapped[str]
+    n_rows: Mapped[int]
+    columns: Mapped[list[ColumnSummary]] = mapped_column(Document(list[ColumnSummary]))
+    notes: Mapped[list[str]] = mapped_column(Document(list[str]))
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class Chunk(Base):
+    """Rows `start` up to `stop` of a dataset."""
+
+    __tablename__ = "chunks"
+
+    dataset_id: Mapped[str] = mapped_column(
+        ForeignKey(Dataset.id, ondelete="CASCADE"), primary_key=True
+    )
+    start: Mapped[int] = mapped_column(primary_key=True)
+    stop: Mapped[int]
+    parquet: Mapped[bytes]
+
+
+class Model(Base):
+    """A frozen model. It outlives the run, dataset and parent that its lineage names."""
+
+    __tablename__ = "models"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    run_id: Mapped[str]
+    dataset_id: Mapped[str]
+    parent_id: Mapped[str | None]
+    """The model that this one is a refit of."""
+    name: Mapped[str | None]
+    task: Mapped[Task] = mapped_column(AnyText)
+    target: Mapped[str]
+    leaves: Mapped[int]
+    digest: Mapped[str]
+    engine_version: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    frozen: Mapped[FrozenModel] = mapped_column(Document(FrozenModel), deferred=True)
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str | None] = mapped_column(unique=True)
+    """A hash of the spec and engine version, for as long as the run can answer for them."""
+    dataset_id: Mapped[str] = mapped_column(ForeignKey(Dataset.id), index=True)
+    test_dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id))
+    model_id: Mapped[str | None] = mapped_column(ForeignKey(Model.id))
+    status: Mapped[Status] = mapped_column(AnyText, index=True)
+    error: Mapped[str | None]
+    engine_version: Mapped[str]
+    waiting_since: Mapped[float]
+    """When it last joined the back of the queue, by the database's clock."""
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    spec: Mapped[RunSpec] = mapped_column(Document(RunSpec))
+    """With every default resolved."""
+    result: Mapped[TuningResult | None] = mapped_column(Document(TuningResult))
+    """Set when the model is frozen."""
+
+
+class RunDetail(Base):
+    """A run's bulk, apart from the row that changes often. All but the plan comes at freezing."""
+
+    __tablename__ = "run_details"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), primary_key=True)
+    plan: Mapped[bytes] = mapped_column(deferred=True)
+    depth_curve: Mapped[DepthCurve | None] = mapped_column(Document(DepthCurve), deferred=True)
+    candidates: Mapped[list[Candidate] | None] = mapped_column(
+        Document(list[Candidate]), deferred=True
+    )
+    cutback: Mapped[Cutback | None] = mapped_column(Document(Cutback), deferred=True)
+    path: Mapped[bytes | None] = mapped_column(deferred=True)
+    """As Parquet."""
+
+
+class Unit(Base):
+    """A piece of an active run: the search of one growth setting, or the conclusion."""
+
+    __tablename__ = "units"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[Literal["blocked", "ready", "leased", "done"]] = mapped_column(AnyText)
+    token: Mapped[int] = mapped_column(default=0)
+    """Rises with each claim. Only its latest holder may report on the unit."""
+    leased_until: Mapped[float | None]
+    crashes: Mapped[int] = mapped_column(default=0)
+    fraction: Mapped[float] = mapped_column(default=0.0)
+
+
+class ResultPart(Base):
+    """Part of a search's result, from byte `start`. The whole can outgrow any one value."""
+
+    __tablename__ = "result_parts"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    start: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    data: Mapped[bytes]

@@ -1,0 +1,151 @@
+"""The queue of work: units that workers claim under a lease, and report on with its token."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from prunery.errors import Cancelled
+from prunery.storage import runs
+from prunery.storage.columns import Clock
+from prunery.storage.tables import CONCLUSION, ResultPart, Run, Unit, utc_now
+from prunery.tuning.run import Outcome
+
+MAX_CRASHES = 3
+_PART_BYTES = 16 * 2**20
+
+
+class Lease(NamedTuple):
+    run_id: str
+    number: int
+    token: int
+
+
+_EXPIRED = and_(Unit.state == "leased", Unit.leased_until < Clock())
+_BACKLOG = select(exists().where(Unit.state == "ready"), exists().where(_EXPIRED))
+
+
+def backlog(session: Session) -> tuple[bool, bool]:
+    """Whether any unit is ready, and whether any lease has expired."""
+    ready, expired = session.execute(_BACKLOG).one()
+    return ready, expired
+
+
+def claim(session: Session, seconds: float, prefer: str | None = None) -> Lease | None:
+    """Lease a ready unit: of the preferred run, or else of the one that has waited longest."""
+    runs.lock_queue(session)
+    ready = session.execute(
+        select(Unit.run_id, Unit.number, Unit.token, Run.status)
+        .join(Run)
+        .where(Unit.state == "ready")
+        .order_by(Run.id != (prefer or ""), Run.waiting_since, Unit.number)
+        .limit(1)
+    ).first()
+    if ready is None:
+        return None
+    run_id, number, token, status = ready
+    _change(
+        session,
+        and_(Unit.run_id == run_id, Unit.number == number),
+        state="leased",
+        token=token + 1,
+        leased_until=Clock() + seconds,
+    )
+    if status == "queued":
+        started = update(Run).where(Run.id == run_id).values(status="running", started_at=utc_now())
+        session.execute(started)
+    return Lease(run_id, number, token + 1)
+
+
+def renew(session: Session, lease: Lease, seconds: float, fraction: float) -> None:
+    _report(session, lease, leased_until=Clock() + seconds, fraction=fraction)
+
+
+def release(session: Session, lease: Lease) -> None:
+    """Hand a unit back unfinished, with no blame."""
+    _report(session, lease, state="ready")
+
+
+def finish(session: Session, lease: Lease, result: bytes) -> None:
+    """Keep a search's result, and send its run to the back of the queue."""
+    _report(session, lease, state="done", fraction=1.0)
+    for start in range(0, len(result), _PART_BYTES):
+        part = {"number": lease.number, "start": start, "data": result[start : start + _PART_BYTES]}
+        session.execute(insert(ResultPart), {"run_id": lease.run_id, **part})
+    session.execute(update(Run).where(Run.id == lease.run_id).values(waiting_since=Clock()))
+    of_run = Unit.run_id == lease.run_id
+    if not session.scalar(select(exists().where(of_run, Unit.state.in_(["ready", "leased"])))):
+        _change(session, and_(of_run, Unit.state == "blocked"), state="ready")
+
+
+def freeze(session: Session, lease: Lease, outcome: Outcome) -> None:
+    """Store a run's model in place of its searches' results. Test rows wait for this commit."""
+    _report(session, lease, fraction=1.0)
+    results = delete(ResultPart).where(ResultPart.run_id == lease.run_id)
+    if session.connection().execute(results).rowcount:
+        runs.freeze(session, lease.run_id, outcome)
+
+
+def end_run(session: Session, lease: Lease, error: str | None = None) -> None:
+    _report(session, lease, state="done")
+    runs.end(session, lease.run_id, "failed" if error else "succeeded", error)
+
+
+def results(session: Session, run_id: str) -> list[bytes]:
+    """What the searches found, in order. Nothing, once the run has frozen its model."""
+    parts = session.execute(
+        select(ResultPart.number, ResultPart.data)
+        .where(ResultPart.run_id == run_id)
+        .order_by(ResultPart.number, ResultPart.start)
+        .execution_options(yield_per=1)
+    )
+    return [b"".join(data for _, data in each) for _, each in groupby(parts, itemgetter(0))]
+
+
+def fractions(session: Session, run_ids: Iterable[str]) -> dict[str, float]:
+    """How much of each active run's searching is done."""
+    rows = session.execute(
+        select(Unit.run_id, func.avg(Unit.fraction))
+        .where(Unit.run_id.in_(run_ids), Unit.number != CONCLUSION)
+        .group_by(Unit.run_id)
+    )
+    return {run_id: float(fraction) for run_id, fraction in rows}
+
+
+def reap(session: Session) -> list[str]:
+    """Take back units whose workers fell silent, and give the ids of their runs."""
+    runs.lock_queue(session)
+    reaped = session.execute(
+        update(Unit)
+        .where(_EXPIRED)
+        .values(state="ready", crashes=Unit.crashes + 1)
+        .returning(Unit.run_id, Unit.crashes)
+    ).all()
+    for run_id, crashes in reaped:
+        if crashes >= MAX_CRASHES:
+            reason = (
+                f"A worker died {crashes} times on the same part of this run, most likely for lack"
+                " of memory. Give the workers more, or use fewer rows, columns or threads."
+            )
+            runs.end(session, run_id, "failed", reason)
+    return [run_id for run_id, _ in reaped]
+
+
+def _report(session: Session, lease: Lease, **values: Any) -> None:
+    """Change a unit, or raise `Cancelled` if the lease is no longer the caller's."""
+    runs.lock_queue(session)
+    held = and_(
+        Unit.run_id == lease.run_id,
+        Unit.number == lease.number,
+        Unit.token == lease.token,
+        Unit.state == "leased",
+    )
+    if not _change(session, held, **values):
+        raise Cancelled
+
+
+def _change(session: Session, which: ColumnElement[bool], **values: Any) -> int:
+    return session.connection().execute(update(Unit).where(which).values(**values)).rowcount

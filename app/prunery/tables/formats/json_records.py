@@ -1,0 +1,189 @@
+"""JSON as a table: an array of records, JSON Lines, or either inside an object."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import IO, Any
+
+import numpy as np
+
+from prunery.errors import InvalidInput, TooLarge
+from prunery.limits import Limits
+from prunery.tables.cells import Cells, check_shape, series_of
+from prunery.tables.formats.source import rewind
+from prunery.tables.layout.header import unique_names
+from prunery.tables.options import ReadOptions
+from prunery.text import quoted
+
+Record = dict[str, Any]
+
+# Comments and code fences are not JSON, but to refuse them as such beats reading them as CSV.
+_START = re.compile(r'(?:\s*+(?://|```)[^\n]*+)*+\s*+(?:\{\s*["\'}]|\[\s*[\[{\]"\d-])')
+_SPACE = re.compile(r"[ \t\n]*")
+_ENVELOPES = ("rows", "data", "records", "items", "results")
+_SHAPE = 'Send an array of objects such as [{"x": 1}], or one object on each line.'
+
+
+def is_json(text: IO[str]) -> bool:
+    rewind(text)
+    return bool(_START.match(text.read(4096)))
+
+
+def read_json(text: IO[str], options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
+    rewind(text)
+    content = text.read()
+    check_shape(content.count("}\n{"), 0, limits)  # JSON Lines can be counted before it is parsed
+    try:
+        columns, absent, height = _columns(_records(content, limits), limits)
+    except json.JSONDecodeError as error:
+        raise InvalidInput(
+            f"The JSON is not valid at line {error.lineno:,}, column {error.colno:,}: "
+            f"{error.msg.removesuffix(' at')}. Mend it there, or send it again if it is cut short."
+        ) from None
+    except RecursionError:
+        raise _too_deep(limits) from None
+    except ValueError:
+        raise InvalidInput("A number in the JSON has thousands of digits. Quote it.") from None
+    written = series_of(list(columns)).to_list()
+    names = dict(zip(written, unique_names(written, options, notes), strict=True))
+    return Cells(
+        {names[key]: series_of(columns.pop(key)) for key in written},
+        np.arange(1, height + 1),
+        place_format="record {:,}",
+        written=written,
+        absent={names[key]: row for key, row in absent.items()},
+    )
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Record:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InvalidInput(f"A JSON object has the key {quoted(key)} twice. Rename one.")
+    return record
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
+
+
+def _skip_space(content: str, at: int) -> int:
+    return match.end() if (match := _SPACE.match(content, at)) else at
+
+
+def _records(content: str, limits: Limits) -> Iterator[Any]:
+    """One record at a time where the layout allows, since objects take far more room than text."""
+    at = _skip_space(content, 0)
+    if content.startswith("[", at):
+        yield from _array_items(content, at)
+        return
+    values = _values(content, at)
+    first = next(values)
+    for second in values:
+        yield from chain([first, second], values)
+        return
+    yield from _unwrapped(first, limits)
+
+
+def _values(content: str, at: int) -> Iterator[Any]:
+    while at < len(content):
+        value, at = _decode(content, at)
+        yield value
+        at = _skip_space(content, at)
+
+
+def _array_items(content: str, at: int) -> Iterator[Any]:
+    at = _skip_space(content, at + 1)
+    while not content.startswith("]", at):
+        value, at = _decode(content, at)
+        yield value
+        at = _skip_space(content, at)
+        if content.startswith(",", at):
+            at = _skip_space(content, at + 1)
+        elif not content.startswith("]", at):
+            raise json.JSONDecodeError("Expecting ',' or ']'", content, at)
+    if (at := _skip_space(content, at + 1)) < len(content):
+        raise json.JSONDecodeError("Extra data", content, at)
+
+
+def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:
+    """The records of a lone object: an envelope, columns or rows by key, or itself one record."""
+    values = list(whole.values())
+    if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
+        names = list(map(str, whole["columns"]))
+        if not all(isinstance(row, list) and len(row) == len(names) for row in whole["data"]):
+            raise InvalidInput(f'Each item of "data" must list one value for each column. {_SHAPE}')
+        return (_object(list(zip(names, row, strict=True))) for row in whole["data"])
+    tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    tables = [whole[key] for key in _ENVELOPES if isinstance(whole.get(key), list)] or tables
+    if len(tables) == 1 and all(isinstance(item, dict) for item in tables[0][:1]):
+        return iter(tables[0])
+    if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        # Objects within an object: whichever level has numbers for keys counts the rows.
+        if not all(map(str.isdigit, values[0])):
+            if all(map(str.isdigit, whole)):
+                return values
+            raise InvalidInput(f"The JSON object's keys could name rows or columns. {_SHAPE}")
+        values = [[v[row] for row in values[0]] for v in values]
+    if not values or not all(isinstance(v, list) for v in values):
+        return [whole]
+    if len(set(map(len, values))) > 1:
+        raise InvalidInput(f"The JSON object's arrays differ in length. {_SHAPE}")
+    check_shape(len(values[0]), len(values), limits)
+    return (dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True))
+
+
+def _columns(
+    records: Iterable[Any], limits: Limits
+) -> tuple[dict[str, list[Any]], dict[str, int], int]:
+    """The values by key, the first row that lacks each key, and the number of rows."""
+    columns: dict[str, list[Any]] = {}
+    absent: dict[str, int] = {}
+    height = 0
+    for record in records:
+        if not isinstance(record, dict):
+            raise InvalidInput(f"Record {height + 1:,} is not a JSON object. {_SHAPE}")
+        if not {dict, list}.isdisjoint(map(type, record.values())):
+            record = _object(list(_flattened(record, "", limits.max_json_depth - 1, limits)))
+        if record.keys() != columns.keys():
+            check_shape(height + 1, len(columns.keys() | record.keys()), limits)
+            for key in columns.keys() - record.keys():
+                record[key] = None
+                absent.setdefault(key, height)
+            for key in [key for key in record if key not in columns]:
+                columns[key] = [None] * height
+                if height:
+                    absent[key] = 0
+        for key, value in record.items():
+            columns[key].append(value)
+        height += 1
+        if height % 1024 == 0:
+            check_shape(height, len(columns), limits)
+    return columns, absent, height
+
+
+def _flattened(
+    record: Record, prefix: str, depth_left: int, limits: Limits
+) -> Iterator[tuple[str, Any]]:
+    """Nested objects give columns such as `address.city`. An array stays one value."""
+    for key, value in record.items():
+        if isinstance(value, dict) and depth_left > 0:
+            yield from _flattened(value, f"{prefix}{key}.", depth_left - 1, limits)
+        elif _depth(value) > depth_left:
+            raise _too_deep(limits)
+        else:
+            yield prefix + key, value
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def _too_deep(limits: Limits) -> TooLarge:
+    return TooLarge(
+        f"The JSON is nested deeper than the limit of {limits.max_json_depth} levels. "
+        "Flatten it, or raise PRUNERY_MAX_JSON_DEPTH."
+    )

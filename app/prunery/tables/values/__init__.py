@@ -1,0 +1,1 @@
+"""How numbers, dates, labels and gaps are written."""

@@ -1,0 +1,112 @@
+"""Category labels: which spellings are one label, and which known level a spelling means."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+import polars as pl
+
+from prunery.tables.values.missing import PADDING
+
+BOOLEANS = {"true": True, "false": False}
+BOOLEAN_WORDS = BOOLEANS | {
+    **dict.fromkeys(["t", "yes", "y", "1", "1.0"], True),
+    **dict.fromkeys(["f", "no", "n", "0", "0.0"], False),
+}
+"""What is read in a column that is already known to be boolean."""
+
+_ODD_SPACES = "\xa0\u202f\0"
+_PLAIN_SPACES = str.maketrans(dict.fromkeys(_ODD_SPACES, " "))
+_PLAIN_PUNCTUATION = str.maketrans("’‘“”–—", "''\"\"--")
+_DECIMAL = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")
+
+
+def tidy(text: str) -> str:
+    """A name or label without the differences that no one can see."""
+    text = text.strip(PADDING)
+    if text.isascii() and "\0" not in text:
+        return text
+    return unicodedata.normalize("NFC", text).translate(_PLAIN_SPACES)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """`tidy` for a whole column, which is copied only if some cell may need it."""
+    if not text.str.contains(r"[^ -~]|^ | $").any():
+        return text
+    text = text.str.strip_chars(PADDING).str.normalize("NFC")
+    return text.str.replace_many(list(_ODD_SPACES), [" "])
+
+
+def distinct_up_to(text: pl.Series, most: int) -> pl.Series | None:
+    """A column's distinct cells, unless there are more than `most`, as its start often shows."""
+    if len(text) > 4 * most and text.head(2 * most).n_unique() > most + 1:
+        return None
+    distinct = text.unique().drop_nulls()
+    return distinct if len(distinct) <= most else None
+
+
+def folded(label: str, keep_case: bool = False) -> str:
+    """Equal for labels that differ by case, spacing, type style or a final full stop."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_PLAIN_PUNCTUATION)
+    label = " ".join(label.split())
+    label = label.removesuffix(".") or label
+    return label if keep_case else label.casefold()
+
+
+def spelling_groups(labels: Iterable[str], keep_case: bool) -> list[list[str]]:
+    groups = defaultdict(list)
+    for label in labels:
+        groups[folded(label, keep_case)].append(label)
+    return list(groups.values())
+
+
+def case_has_meaning(groups: Sequence[Sequence[str]]) -> bool:
+    """Whether case is all that tells labels apart (AA, Aa, aa), or they are an alphabet."""
+    if len(groups) == 1:
+        return len(groups[0][0]) <= 2
+    return sum(len(group) > 1 and len(group[0]) == 1 for group in groups) > 5
+
+
+def respellings(groups: Iterable[Sequence[str]], counts: Mapping[str, int]) -> dict[str, str]:
+    """Each rarer spelling, with the commonest of its group."""
+    changes: dict[str, str] = {}
+    for group in groups:
+        if len(group) > 1:
+            usual, *others = sorted(group, key=lambda label: (-counts[label], len(label), label))
+            changes |= dict.fromkeys(others, usual)
+    return changes
+
+
+def match_levels(labels: Iterable[str], levels: Sequence[str], keep_case: bool) -> dict[str, str]:
+    """For labels that are not levels, the one level that they spell differently, if there is one.
+
+    A number fits a level of the same value, so 2134 finds the postcode 02134.
+    """
+
+    def key(label: str) -> str | Decimal:
+        return Decimal(label) if _DECIMAL.fullmatch(label) else folded(label, keep_case)
+
+    fitting = defaultdict(list)
+    for level in levels:
+        fitting[key(level)].append(level)
+    fits = {label: fitting[key(label)] for label in labels}
+    return {label: found[0] for label, found in fits.items() if len(found) == 1}
+
+
+def name_key(name: str) -> str:
+    """Equal for `Monthly Charges`, `monthly_charges` and `MonthlyCharges`."""
+    return re.sub(r"[\s_-]+", "", folded(name))
+
+
+def respelt(text: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
+    changes = {old: new for old, new in changes.items() if old != new}
+    return text.replace(list(changes), list(changes.values())) if changes else text
+
+
+def parse_booleans(text: pl.Series, words: Mapping[str, bool]) -> pl.Series:
+    meanings = {c: words.get(c.strip(PADDING).lower()) for c in text.unique().drop_nulls()}
+    true, false = (text.is_in([c for c in meanings if meanings[c] is b]) for b in (True, False))
+    return true.set(~(true | false).fill_null(False), None)

@@ -1,0 +1,1 @@
+"""From a submitted spec to a plan."""

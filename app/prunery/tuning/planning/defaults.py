@@ -1,0 +1,144 @@
+"""Filling in what a spec leaves unsaid: from an earlier run, a preset, or the data."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prunery.errors import InvalidInput
+from prunery.model.encoding import positions
+from prunery.spec import Grid, Label, Preset, RunSpec, Scoring, Selection
+from prunery.tables.table import Table
+from prunery.tuning.objective import find_class
+from prunery.tuning.search.grid import usual_criteria
+
+_DOMINANT_SHARE = 0.85
+_LOOKS_LIKE_CODES = 10
+_MINORITY_SCORINGS = ("f1", "f1_macro", "recall", "matthews_corrcoef")
+
+_PRESET_SELECTION: dict[Preset | None, dict[str, Any]] = {
+    "rules": {"max_depth": 5},
+    "importance": {"max_depth": 8},
+    "baseline": {"max_depth": 10},
+    "accuracy": {"rule": "best"},
+}
+
+_DEPENDENTS = {
+    "target": ("task", "positive_class", "scoring", "costs", "features", "grid"),
+    "task": ("positive_class", "scoring", "costs", "grid"),
+    "scoring": ("costs",),
+    "costs": ("scoring", "grid"),
+    "preset": ("grid", "selection"),
+}
+"""When a field changes, what an earlier run resolved these others to no longer holds."""
+
+
+def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
+    """`spec`, with the fields that it does not give taken from an earlier run's resolved spec."""
+    given, fields = spec.model_dump(exclude_unset=True), earlier.model_dump()
+    stale = {"name", "exclude"}
+    for name in given.keys() & _DEPENDENTS.keys():
+        if given[name] != fields[name]:
+            stale.update(_DEPENDENTS[name])
+    if earlier.grid == _default_grid(earlier):
+        stale.add("grid")  # It follows the scoring and the size budget, which may have changed.
+    if given.get("features") is None and ("features" in stale or "features" in given):
+        stale.remove("exclude")  # The features are chosen afresh.
+    fields = {name: value for name, value in fields.items() if name not in stale}
+    for name in given.keys() & fields.keys() & {"selection", "cv", "test"}:
+        given[name] = fields[name] | given[name]
+    if "features" in fields:
+        roles = (given.get("weight"), given.get("cv", {}).get("group"))
+        fields["features"] = [name for name in fields["features"] if name not in roles] or None
+    return RunSpec.model_validate(fields | given)
+
+
+def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
+    target, kind = table.cells(spec.target).drop_nulls(), table.columns[spec.target].type
+    if kind == "datetime":
+        raise InvalidInput(
+            f"The target {spec.target!r} holds dates. Predict a number, such as a count of days."
+        )
+    if spec.task == "regression" and kind != "number":
+        raise InvalidInput(f"Regression needs numbers, but {spec.target!r} is a {kind} column.")
+    if spec.task is not None:
+        return spec
+    distinct = target.n_unique()
+    if kind != "number" or distinct <= 2 or spec.target in spec.categorical:
+        return spec.model_copy(update={"task": "classification"})
+    if distinct <= _LOOKS_LIKE_CODES and (target == target.floor()).all():
+        notes.append(
+            f"{spec.target!r} has only {distinct} whole values and is treated as a number. "
+            'If they are class codes, set task to "classification".'
+        )
+    return spec.model_copy(update={"task": "regression"})
+
+
+def with_defaults(
+    spec: RunSpec, target: pl.Series, classes: list[Label], notes: list[str]
+) -> RunSpec:
+    """Resolve scoring, positive class, selection, folds and grid, for the training `target`."""
+    sizes = np.bincount(positions(target, classes)).tolist() if classes else []
+    lopsided = bool(classes) and max(sizes) >= _DOMINANT_SHARE * len(target)
+    scoring = spec.scoring or _scoring(spec, lopsided)
+    if spec.scoring is None and scoring == "balanced_accuracy":
+        notes.append(
+            f"{classes[sizes.index(max(sizes))]!r} holds {max(sizes) / len(target):.0%} of the "
+            "training rows, so scoring is balanced_accuracy."
+        )
+
+    positive = spec.positive_class
+    if len(classes) == 2 and positive is None:
+        positive = classes[sizes[1] <= sizes[0]]
+    elif len(classes) == 2 and positive is not None:
+        positive = classes[find_class(positive, classes, "positive_class")]
+
+    given = spec.selection.model_dump(exclude_unset=True)
+    selection = spec.selection.model_copy(update=_PRESET_SELECTION.get(spec.preset, {}) | given)
+    cv = spec.cv
+    if cv.nested and cv.inner_folds is None and (cv.folds == 2 or cv.time is not None):
+        cv = cv.model_copy(update={"inner_folds": cv.folds})
+    spec = spec.model_copy(
+        update={"scoring": scoring, "positive_class": positive, "selection": selection, "cv": cv}
+    )
+    grid = spec.grid or _default_grid(spec)
+    filled = {"criterion": grid.criterion or usual_criteria(bool(classes))}
+    grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
+    return spec.model_copy(update={"grid": grid})
+
+
+def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
+    if spec.task == "regression":
+        return "neg_root_mean_squared_error"
+    if spec.costs is not None:
+        return "neg_cost"
+    return "balanced_accuracy" if lopsided else "accuracy"
+
+
+def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[str, Any]:
+    """Listed alphas may leave no tree within the size budget, so growth must be able to stop."""
+    limits = {}
+    leaves = selection.max_leaves if selection.max_leaves != 1 else None
+    for name, most in (("max_depth", selection.max_depth), ("max_leaf_nodes", leaves)):
+        values = getattr(grid, name)
+        if most and grid.ccp_alpha != "path" and all(v is None or v > most for v in values):
+            limits[name] = [*values, most]
+            notes.append(f"Added {most} to grid.{name}, so that a tree fits the size budget.")
+    return limits
+
+
+def _default_grid(spec: RunSpec) -> Grid:
+    grid = Grid(min_samples_leaf=[1, 10, 50], max_depth=[spec.selection.max_depth])
+    classifies = spec.task == "classification"
+    grid.criterion = usual_criteria(classifies)
+    if classifies:
+        grid.criterion, grid.pruning_risk = ["gini", "entropy"], ["impurity", "error"]
+    if spec.scoring == "balanced_accuracy":
+        grid.class_weight = ["balanced"]
+    elif spec.scoring in _MINORITY_SCORINGS:
+        grid.class_weight = [None, "balanced"]
+    if spec.preset == "baseline":
+        grid.criterion, grid.min_samples_leaf = usual_criteria(classifies), [5]
+    elif spec.preset == "accuracy":
+        grid.min_samples_leaf, grid.min_samples_split = [1, 2, 5, 10, 20, 50], [2, 20]
+    return grid

@@ -1,0 +1,1 @@
+"""Growing and scoring the candidates of one growth setting."""

@@ -1,0 +1,167 @@
+"""Working through ready units: each search of a run, then its conclusion."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import TypeVar
+
+from polars.exceptions import PanicException
+from sqlalchemy.orm import Session
+
+from prunery import logs
+from prunery.control import Control
+from prunery.errors import Cancelled, PruneryError
+from prunery.ledger.testing import settle_run
+from prunery.settings import Settings
+from prunery.storage import datasets, runs, units
+from prunery.storage.database import Database, Unavailable
+from prunery.storage.tables import CONCLUSION
+from prunery.storage.units import Lease
+from prunery.tables.table import Table
+from prunery.tuning.planning.plan import Plan
+from prunery.tuning.problem import Problem, prepare
+from prunery.tuning.run import conclude
+from prunery.tuning.search.setting import search
+from prunery_workers.heartbeat import heartbeat
+
+_TURN_SECONDS = 1.0
+"""How long a worker stays with one run before others that are waiting get a turn."""
+_CELLS_FOR_THREADS = 30_000
+"""On a smaller table, threads lose more time to the GIL than they gain."""
+
+_Result = TypeVar("_Result")
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Works on one unit at a time, and keeps a run's prepared rows while it serves that run."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.on_run_end: Callable[[], object] = lambda: None
+        self._settings = settings
+        self._database = Database(settings)
+        self._stopping = threading.Event()
+        self._control = Control()
+        self._run_id: str | None = None
+        self._turn_ends = 0.0
+        self._problem: Problem | None = None
+
+    def work(self) -> None:
+        """Claim and perform units until none is ready."""
+        with suppress(Cancelled):
+            lease = self._write(self._claim)
+            while lease is not None:
+                lease = self._attempt(lease) or self._write(self._claim)
+        self._turn_to(None)
+
+    def stop(self) -> None:
+        """Make `work` hand back its unit and return. Any thread or signal handler may call it."""
+        self._stopping.set()
+        self._control.stop()
+
+    def _claim(self, session: Session) -> Lease | None:
+        if self._stopping.is_set():
+            return None
+        prefer = self._run_id if monotonic() < self._turn_ends else None
+        return units.claim(session, self._settings.lease_seconds, prefer)
+
+    def _turn_to(self, run_id: str | None) -> None:
+        if run_id != self._run_id:
+            self._run_id, self._problem = run_id, None
+            self._turn_ends = monotonic() + _TURN_SECONDS
+            logs.run_id.set(run_id)
+
+    def _attempt(self, lease: Lease) -> Lease | None:
+        """Perform a unit, or fail its run. Gives the next lease, if one was claimed on the way."""
+        self._turn_to(lease.run_id)
+        self._control = Control(self._settings.threads)
+        with suppress(Cancelled), heartbeat(self._database, self._settings, lease, self._control):
+            try:
+                if self._stopping.is_set():
+                    raise Cancelled
+                if lease.number != CONCLUSION:
+                    return self._search(lease)
+                self._conclude(lease)
+            except Cancelled:
+                self._write(lambda session: units.release(session, lease))
+            except (Exception, PanicException) as error:
+                reason = _reason(error)
+                log.error("The run failed. %s", reason, exc_info=True)
+                self._problem = None
+                self._end_run(lease, reason)
+        return None
+
+    def _search(self, lease: Lease) -> Lease | None:
+        result = search(self._prepared(lease.run_id), lease.number, self._control)
+
+        def finish_and_claim(session: Session) -> Lease | None:
+            units.finish(session, lease, result)
+            return self._claim(session)
+
+        following = self._write(finish_and_claim)
+        log.debug("Finished a search.", extra={"unit": lease.number})
+        return following
+
+    def _conclude(self, lease: Lease) -> None:
+        self._freeze(lease)
+        self._problem = None
+        self._patiently(lambda: settle_run(self._database, lease.run_id, self._control.threads))
+        self._end_run(lease)
+        log.info("The run succeeded.")
+
+    def _end_run(self, lease: Lease, error: str | None = None) -> None:
+        self._write(lambda session: units.end_run(session, lease, error))
+        self.on_run_end()
+
+    def _freeze(self, lease: Lease) -> None:
+        """Select the tree and commit it, unless a worker that died since has done so."""
+        if results := self._read(lambda session: units.results(session, lease.run_id)):
+            outcome = conclude(self._prepared(lease.run_id), results)
+            self._write(lambda session: units.freeze(session, lease, outcome))
+            log.debug("Froze the model.")
+
+    def _prepared(self, run_id: str) -> Problem:
+        def load(session: Session) -> tuple[Plan, Table]:
+            plan = runs.plan(session, run_id)
+            return plan, datasets.load(session, plan.spec.dataset_id, plan.columns)
+
+        if self._problem is None:
+            self._problem = prepare(*self._read(load), self._control)
+        if self._problem.training.columns.values.size < _CELLS_FOR_THREADS:
+            self._control.threads = 1
+        return self._problem
+
+    def _read(self, step: Callable[[Session], _Result]) -> _Result:
+        def transaction() -> _Result:
+            with self._database.reading() as session:
+                return step(session)
+
+        return self._patiently(transaction)
+
+    def _write(self, step: Callable[[Session], _Result]) -> _Result:
+        def transaction() -> _Result:
+            with self._database.writing() as session:
+                return step(session)
+
+        return self._patiently(transaction)
+
+    def _patiently(self, step: Callable[[], _Result]) -> _Result:
+        """Wait out a database outage, so that finished work is not thrown away."""
+        while True:
+            try:
+                return step()
+            except Unavailable as error:
+                log.warning("The database is not answering. %s", error.__cause__)
+                if self._stopping.wait(1):
+                    raise Cancelled from error
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, PruneryError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory. Give it more, or use fewer rows, columns or threads."
+    return f"An internal error ({type(error).__name__}). The worker's log has the details."
