@@ -19,7 +19,7 @@ import polars as pl
 from benchmarks.service import running_service
 from benchmarks.tables import generated
 from benchmarks.timing import seconds_of
-from prunery.ledger.history import Subject
+from prunery.ledger.history import LabelledTable
 from prunery.storage.database import Database
 
 COLUMNS = 20
@@ -51,10 +51,10 @@ def tune(client: httpx.Client, dataset_id: str, **spec: Any) -> dict[str, Any]:
 def recognise(database: Database, dataset_id: str) -> None:
     """Load and hash a table, look for its rows in the ledger, and enter it there."""
     with database.reading() as session:
-        subject = Subject(session, dataset_id, "y", THREADS)
-        subject.history(session)
+        labelled = LabelledTable(session, dataset_id, "y", THREADS)
+        labelled.history(session)
     with database.writing() as session:
-        subject.remember(session)
+        labelled.remember(session)
         session.rollback()  # So that the run has all of it to do again.
 
 

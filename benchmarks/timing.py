@@ -16,7 +16,7 @@ import psutil
 from benchmarks.service import Service
 from benchmarks.tables import Sample
 from prunery.storage import ledger  # noqa: F401 (its tables are among those to empty)
-from prunery.storage.tables import Base
+from prunery.storage.schema import Base
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from prunery.storage import (
     ledger,  # noqa: F401  Each adds its tables to Base.
 )
 from prunery.storage.database import Database
-from prunery.storage.tables import Base, Unit
+from prunery.storage.schema import Base, Unit
 from tests.support.calls import churn, ok, refused, tune, upload
 from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis, eventually

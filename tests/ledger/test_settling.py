@@ -13,7 +13,7 @@ from prunery.ledger.testing import settle_run
 from prunery.limits import Limits
 from prunery.spec import RunSpec
 from prunery.storage import datasets, ledger, models, runs
-from prunery.storage.tables import Base
+from prunery.storage.schema import Base
 from prunery.tables.fingerprint import content_hash
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_table

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 
 from prunery.storage import datasets
-from prunery.storage.tables import Chunk
+from prunery.storage.schema import Chunk
 from prunery.tables.table import Column, Table
 
 

@@ -11,7 +11,7 @@ from prunery.errors import Conflict
 from prunery.settings import Settings
 from prunery.storage.database import Database
 from prunery.storage.migrate import migrate
-from prunery.storage.tables import Base
+from prunery.storage.schema import Base
 
 
 def differences(database):

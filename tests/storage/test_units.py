@@ -8,7 +8,7 @@ from prunery.errors import Cancelled
 from prunery.limits import Limits
 from prunery.spec import RunSpec
 from prunery.storage import datasets, runs, units
-from prunery.storage.tables import CONCLUSION
+from prunery.storage.schema import CONCLUSION
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_table
 from prunery.tuning.planning.plan import plan_run

@@ -7,7 +7,7 @@ import orjson
 from prunery.settings import Settings
 from prunery.storage import models
 from prunery.storage.database import Database
-from prunery.storage.tables import Model
+from prunery.storage.schema import Model
 from tests.support.calls import ok
 
 

@@ -17,7 +17,7 @@ from prunery.ledger.testing import settle_run
 from prunery.settings import Settings
 from prunery.storage import datasets, runs, units
 from prunery.storage.database import Database, Unavailable
-from prunery.storage.tables import CONCLUSION
+from prunery.storage.schema import CONCLUSION
 from prunery.storage.units import Lease
 from prunery.tables.table import Table
 from prunery.tuning.planning.plan import Plan

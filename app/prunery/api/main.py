@@ -36,7 +36,7 @@ from prunery.queue import Endings, Wake, through_broker
 from prunery.settings import Settings, load_settings
 from prunery.storage.database import Database
 from prunery.storage.migrate import migrate
-from prunery.storage.tables import ENGINE_VERSION
+from prunery.storage.schema import ENGINE_VERSION
 from prunery.web import pages
 
 _ROUTERS = (

@@ -12,7 +12,7 @@ from prunery.results.testing import RunResult
 from prunery.spec import RunSpec, doc
 from prunery.storage import units
 from prunery.storage.ledger import run_tests
-from prunery.storage.tables import Run, Status
+from prunery.storage.schema import Run, Status
 
 RunId = Annotated[str, Path(description="A run's id.", examples=["run_c47e1b09d2a6f385"])]
 

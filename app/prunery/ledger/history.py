@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
 from prunery.errors import NotFound
-from prunery.ledger.recognition.hashing import Hashed, Index, Profile, Words
+from prunery.ledger.recognition.hashing import Hashed, Hashes, Index, Profile
 from prunery.ledger.recognition.matching import Link, recognise
 from prunery.storage import datasets, ledger
-from prunery.storage.ledger import Fit, Look, Sample, SeenTable
+from prunery.storage.ledger import Fit, Look, SampledRows, SeenTable
 from prunery.tables.convert import match_names
 from prunery.tables.values.labels import name_key
 
@@ -32,7 +32,7 @@ class History:
     cross_validated: Flags
 
 
-class Subject:
+class LabelledTable:
     """A dataset with one column as the target."""
 
     def __init__(self, session: Session, dataset_id: str, target: str, threads: int = 1) -> None:
@@ -100,7 +100,7 @@ class Subject:
                 rows |= link.among(from_bitmap(bitmap))
         return rows
 
-    def _records(self) -> tuple[SeenTable, Sample]:
+    def _records(self) -> tuple[SeenTable, SampledRows]:
         profile = self._hashed.profile
         index = self._hashed.own_index
         seen = SeenTable(
@@ -115,7 +115,7 @@ class Subject:
             positions=index.positions.astype("<i4").tobytes(),
         )
         cells = self._hashed.sample().astype("<u8").tobytes()
-        return seen, Sample(table_id=self.id, dataset_id=self.dataset.id, cells=cells)
+        return seen, SampledRows(table_id=self.id, dataset_id=self.dataset.id, cells=cells)
 
 
 @dataclass
@@ -134,8 +134,8 @@ class _Stored:
         digests, positions = ledger.index(self.session, self.seen.id)
         return Index(np.frombuffer(digests, "<u8"), np.frombuffer(positions, "<i4"))
 
-    def sample(self) -> Words | None:
-        if self.screened and (sample := self.session.get(Sample, self.seen.id)):
+    def sample(self) -> Hashes | None:
+        if self.screened and (sample := self.session.get(SampledRows, self.seen.id)):
             return np.frombuffer(sample.cells, "<u8").reshape(1 + len(self.profile.columns), -1)
         return None
 

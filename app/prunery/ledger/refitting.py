@@ -11,7 +11,7 @@ from prunery.ledger.testing import fit_of, untested
 from prunery.storage import aliases, datasets, ledger, models
 from prunery.storage.database import Database
 from prunery.storage.ledger import Fit
-from prunery.storage.tables import Model
+from prunery.storage.schema import Model
 from prunery.tuning.refit import refit
 
 

@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 from prunery.arrays import Flags
 from prunery.errors import Conflict, InvalidInput, NotFound
 from prunery.evaluation.holdout import Rival, evaluate, read_answers
-from prunery.ledger.history import Subject, from_bitmap, to_bitmap
-from prunery.ledger.looks import Exam, sit
+from prunery.ledger.history import LabelledTable, from_bitmap, to_bitmap
+from prunery.ledger.looks import LookRequest, take_look
 from prunery.ledger.recognition.hashing import Hashed
 from prunery.ledger.recognition.matching import AtHand, recognise
 from prunery.model.frozen import FrozenModel
@@ -15,7 +15,7 @@ from prunery.results.testing import HoldoutResult
 from prunery.storage import aliases, ledger, models, runs
 from prunery.storage.database import Database
 from prunery.storage.ledger import Fit
-from prunery.storage.tables import Model
+from prunery.storage.schema import Model
 from prunery.tables.convert import conform, match_names
 from prunery.tables.table import Table
 from prunery.tuning.objective import classes_of
@@ -47,7 +47,7 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
             return settled
         run, places = runs.get(session, run_id), runs.plan(session, run_id).folds[0]
         model, spec = models.get(session, str(run.model_id)), run.spec
-        trained = Subject(session, spec.dataset_id, spec.target, threads)
+        trained = LabelledTable(session, spec.dataset_id, spec.target, threads)
     held_out = places == TEST
     fit = Fit(
         model_id=model.id,
@@ -74,9 +74,9 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
     else:
         with database.reading() as session:
             model = models.get(session, model.id)
-            subject = trained if held_out.any() else _own_subject(session, model, fit)
-            exam = _exam(session, model, subject, own=True)
-        result = sit(database, exam, reuse=False)
+            labelled = trained if held_out.any() else _own_test_table(session, model, fit)
+            request = _request(session, model, labelled, own=True)
+        result = take_look(database, request, reuse=False)
     if result.status != "evaluated":
         with database.writing() as session:
             ledger.lock_ledger(session)
@@ -100,11 +100,11 @@ def open_test(
         if own and rival is None and standing and standing.status == "evaluated":
             return standing
         if dataset_id is None:
-            subject = _own_subject(session, model, fit)
+            labelled = _own_test_table(session, model, fit)
         else:
-            subject = Subject(session, dataset_id, model.frozen.target.name)
-        exam = _exam(session, model, subject, own, rival)
-    result = sit(database, exam, reuse)
+            labelled = LabelledTable(session, dataset_id, model.frozen.target.name)
+        request = _request(session, model, labelled, own, rival)
+    result = take_look(database, request, reuse)
     if result.status == "spent":
         raise Conflict(str(result.message))
     return result
@@ -123,13 +123,13 @@ def untested(model_id: str, reason: str) -> HoldoutResult:
     return HoldoutResult(status="none", message=f"{reason} {remedy}")
 
 
-def _own_subject(session: Session, model: Model, fit: Fit) -> Subject:
+def _own_test_table(session: Session, model: Model, fit: Fit) -> LabelledTable:
     if fit.test_dataset_id is None:
         raise Conflict(
             str(untested(model.id, f"Model {model.id} has no test set of its own.").message)
         )
     try:
-        return Subject(session, fit.test_dataset_id, model.frozen.target.name)
+        return LabelledTable(session, fit.test_dataset_id, model.frozen.target.name)
     except NotFound as error:
         raise Conflict(
             f"The test rows of {model.id} were in dataset {fit.test_dataset_id}, which has been "
@@ -137,36 +137,36 @@ def _own_subject(session: Session, model: Model, fit: Fit) -> Subject:
         ) from error
 
 
-def _exam(
-    session: Session, model: Model, subject: Subject, own: bool, rival: Model | None = None
-) -> Exam:
+def _request(
+    session: Session, model: Model, labelled: LabelledTable, own: bool, rival: Model | None = None
+) -> LookRequest:
     frozen, fit = model.frozen, fit_of(session, model)
-    answers = read_answers(subject.table, frozen.target, frozen.classes, frozen.weight)
-    offered = np.ones(subject.n_rows, np.bool_)
+    answers = read_answers(labelled.table, frozen.target, frozen.classes, frozen.weight)
+    offered = np.ones(labelled.n_rows, np.bool_)
     held_out = fit.test_rows if own else None
     if held_out is not None:
-        offered = from_bitmap(held_out, subject.n_rows)
+        offered = from_bitmap(held_out, labelled.n_rows)
     else:
         answers.require_known(frozen.classes)
-    trained = subject.trained_on(session, fit)
+    trained = labelled.trained_on(session, fit)
     if rival is not None:
-        trained |= subject.trained_on(session, fit_of(session, rival))
+        trained |= labelled.trained_on(session, fit_of(session, rival))
     usable = offered & answers.usable
     rows = _require_rows(usable & ~trained)
     about = {
-        "dataset_id": subject.dataset.id,
+        "dataset_id": labelled.dataset.id,
         "rows_trained_on": int(np.count_nonzero(usable & trained)),
         "rows_dropped": int(np.count_nonzero(offered & ~usable)),
     }
     other = Rival(rival.id, rival.frozen) if rival else None
 
     def scores() -> HoldoutResult:
-        result = evaluate(frozen, subject.table, answers, rows, fit.group_column, other)
+        result = evaluate(frozen, labelled.table, answers, rows, fit.group_column, other)
         return result.model_copy(update=about)
 
-    # A split stakes its whole table. Otherwise another test.seed would give a fresh look.
-    stake = rows if held_out is None else answers.usable
-    return Exam(model, rival, subject, rows, stake, own, scores)
+    # A split spends its whole table. Otherwise another test.seed would give a fresh look.
+    spends = rows if held_out is None else answers.usable
+    return LookRequest(model, rival, labelled, rows, spends, own, scores)
 
 
 def _require_rows(rows: Flags) -> Flags:

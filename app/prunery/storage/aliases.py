@@ -12,7 +12,7 @@ from prunery.model.compatibility import breaking_changes
 from prunery.model.frozen import FrozenModel
 from prunery.storage import models
 from prunery.storage.database import lock
-from prunery.storage.tables import Base, Model, utc_now
+from prunery.storage.schema import Base, Model, utc_now
 from prunery.text import named, quoted
 
 _NAME = re.compile(r"(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

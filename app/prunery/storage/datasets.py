@@ -7,9 +7,9 @@ from sqlalchemy import Select, insert, or_, select
 from sqlalchemy.orm import Session
 
 from prunery.errors import Conflict, NotFound
-from prunery.storage.columns import to_parquet
 from prunery.storage.database import lock
-from prunery.storage.tables import Chunk, ColumnSummary, Dataset, Run
+from prunery.storage.schema import Chunk, ColumnSummary, Dataset, Run
+from prunery.storage.sql_types import to_parquet
 from prunery.tables.table import Table
 
 _CHUNK_BYTES = 16 * 2**20

@@ -11,9 +11,9 @@ from sqlalchemy import ForeignKey, Select, UniqueConstraint, func, or_, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from prunery.results.testing import HoldoutResult, Scores
-from prunery.storage.columns import Document
 from prunery.storage.database import lock
-from prunery.storage.tables import ENGINE_VERSION, Base, Dataset, Model, Run, utc_now
+from prunery.storage.schema import ENGINE_VERSION, Base, Dataset, Model, Run, utc_now
+from prunery.storage.sql_types import Document
 
 OWN = 0
 """As `ModelTest.entry`: the state of the test set that the model's run held out."""
@@ -36,7 +36,7 @@ class SeenTable(Base):
     positions: Mapped[bytes] = mapped_column(deferred=True)
 
 
-class Sample(Base):
+class SampledRows(Base):
     """Hashed cells of a few rows, which tell whether a dataset is worth loading for a join."""
 
     __tablename__ = "samples"

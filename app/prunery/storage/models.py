@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from prunery.errors import Conflict, NotFound
 from prunery.model.frozen import FrozenModel
-from prunery.storage.tables import ACTIVE, ENGINE_VERSION, Model, Run, new_id
+from prunery.storage.schema import ACTIVE, ENGINE_VERSION, Model, Run, new_id
 
 
 def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:

@@ -11,9 +11,8 @@ from sqlalchemy.orm import Session
 from prunery.errors import Busy, Conflict, NotFound
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
-from prunery.storage.columns import Clock, to_parquet
 from prunery.storage.database import lock
-from prunery.storage.tables import (
+from prunery.storage.schema import (
     ACTIVE,
     CONCLUSION,
     ENGINE_VERSION,
@@ -26,6 +25,7 @@ from prunery.storage.tables import (
     new_id,
     utc_now,
 )
+from prunery.storage.sql_types import Clock, to_parquet
 from prunery.tuning.planning.plan import Plan
 from prunery.tuning.run import Outcome
 

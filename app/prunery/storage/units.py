@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from prunery.errors import Cancelled
 from prunery.storage import runs
-from prunery.storage.columns import Clock
-from prunery.storage.tables import CONCLUSION, ResultPart, Run, Unit, utc_now
+from prunery.storage.schema import CONCLUSION, ResultPart, Run, Unit, utc_now
+from prunery.storage.sql_types import Clock
 from prunery.tuning.run import Outcome
 
 MAX_CRASHES = 3

@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 
 from prunery.storage import runs
 from prunery.storage.database import Database, Unavailable
-from prunery.storage.tables import Status
+from prunery.storage.schema import Status
 
 _REQUESTS = Counter(
     "prunery_http_requests", "Requests answered.", ["method", "route", "status"], registry=None

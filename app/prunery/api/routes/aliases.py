@@ -12,7 +12,7 @@ from prunery.api.services import Service
 from prunery.serving.model_cache import Cache
 from prunery.spec import Strict, doc
 from prunery.storage import aliases
-from prunery.storage.tables import page
+from prunery.storage.schema import page
 
 router = APIRouter(prefix="/v1/aliases", tags=["aliases"])
 

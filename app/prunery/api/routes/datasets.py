@@ -15,7 +15,7 @@ from prunery.api.uploads import FILE_CONTENT, Upload, received
 from prunery.errors import InvalidInput
 from prunery.spec import doc
 from prunery.storage import datasets
-from prunery.storage.tables import Dataset, page
+from prunery.storage.schema import Dataset, page
 from prunery.tables.fingerprint import content_hash
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_table

@@ -14,7 +14,7 @@ from prunery.serving.jobs import Infer
 from prunery.serving.model_cache import Ref, Served
 from prunery.serving.tensor_replies import InferenceResponse, TensorMetadata, outputs_of
 from prunery.spec import doc
-from prunery.storage.tables import ENGINE_VERSION
+from prunery.storage.schema import ENGINE_VERSION
 from prunery.text import quoted
 
 router = APIRouter(prefix="/v2", tags=["inference protocol"])

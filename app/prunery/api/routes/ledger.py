@@ -18,7 +18,7 @@ from prunery.results.testing import HoldoutResult, Scores
 from prunery.serving.model_cache import Ref
 from prunery.spec import Strict, doc
 from prunery.storage import ledger, models
-from prunery.storage.tables import page
+from prunery.storage.schema import page
 
 router = APIRouter(prefix="/v1", tags=["ledger"])
 

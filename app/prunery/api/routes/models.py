@@ -21,7 +21,7 @@ from prunery.serving.jobs import Export
 from prunery.serving.model_cache import Cache, Ref, Served
 from prunery.spec import Label, Scoring, Task, doc
 from prunery.storage import aliases, ledger, models
-from prunery.storage.tables import Model, page
+from prunery.storage.schema import Model, page
 from prunery.tables.table import ColumnType
 
 router = APIRouter(prefix="/v1/models", tags=["models"])

@@ -18,7 +18,7 @@ from prunery.ledger.testing import check_test_table
 from prunery.spec import RunSpec
 from prunery.storage import datasets, runs
 from prunery.storage.database import Database, Unavailable
-from prunery.storage.tables import Run, Status, page
+from prunery.storage.schema import Run, Status, page
 from prunery.tuning.planning.defaults import inherit
 from prunery.tuning.planning.plan import Plan, plan_run
 

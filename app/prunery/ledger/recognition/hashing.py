@@ -22,7 +22,7 @@ from prunery.model.encoding import positions, ranks_of
 from prunery.ordering import ascending, stable_order
 from prunery.tables.values.labels import name_key
 
-Words = NDArray[np.uint64]
+Hashes = NDArray[np.uint64]
 
 ODDS = 1e-6
 """What is less likely than this is not taken for chance."""
@@ -64,7 +64,7 @@ class Profile(BaseModel):
 class Index(NamedTuple):
     """Each row's digest: a hash of its key, whose last LABEL_BITS depend on its target too."""
 
-    digests: Words
+    digests: Hashes
     """Ascending."""
     positions: Ints
     """The row of each digest. Equal digests are in row order."""
@@ -77,12 +77,12 @@ class Hashed:
         self.frame, self.target, self.n_rows = frame, target, frame.height
         self._control = Control(threads).for_columns(frame.height)
         self.names = [name for name in frame.columns if name != target]
-        self._cells: dict[str, Words] = {}
+        self._cells: dict[str, Hashes] = {}
         self._values: dict[str, NDArray[np.uint32]] = {}
         self._indexes: dict[tuple[str, ...], Index] = {}
         self._prefixes: dict[tuple[str, ...], Flags] = {}
 
-    def cells(self, name: str) -> Words:
+    def cells(self, name: str) -> Hashes:
         if name not in self._cells:
             self._cells[name] = _hash_cells(self._column(name))
         return self._cells[name]
@@ -93,7 +93,7 @@ class Hashed:
             self._indexes[key] = _in_order(digests)
         return self._indexes[key]
 
-    def has_any(self, names: Sequence[str], digests: Words) -> bool:
+    def has_any(self, names: Sequence[str], digests: Hashes) -> bool:
         """Whether a row has one of these digests. Their first bits rule most of them out."""
         own, bits = self.index(names).digests, self.n_rows.bit_length() + 4
         if (key := tuple(names)) not in self._prefixes:
@@ -114,7 +114,7 @@ class Hashed:
         """The chance that two rows agree in these columns, whatever their targets."""
         return _collision(self.index(names).digests >> LABEL_BITS)
 
-    def holds(self, name: str, cells: Words) -> float:
+    def holds(self, name: str, cells: Hashes) -> float:
         """The share of these cells, missing ones apart, whose values a column has too."""
         if name not in self._values:  # Half of a hash is enough for a share.
             self._values[name] = ascending((self.cells(name) >> _HALF).astype(np.uint32))
@@ -129,13 +129,13 @@ class Hashed:
         counts = np.unique(np.diff(runs(self.index([name]).digests)[1]))
         return math.sqrt(4 * math.pi * self.n_rows / math.prod(4 * math.pi * counts))
 
-    def relabelled(self, labels: Words) -> Self:
+    def relabelled(self, labels: Hashes) -> Self:
         """The table with other hashes for the same classes."""
         other = copy.copy(self)
         other._cells, other._indexes, other._prefixes = self._cells | {self.target: labels}, {}, {}
         return other
 
-    def sample(self) -> Words:
+    def sample(self) -> Hashes:
         """(the target and then `names`, some rows)"""
         size = min(self.n_rows, _SAMPLE_ROWS)
         rows = np.random.default_rng(0).choice(self.n_rows, size, replace=False)
@@ -187,7 +187,7 @@ class Hashed:
         return self.frame[name].alias("")  # Series methods would take some names for patterns.
 
 
-def digest(labels: Words, columns: Iterable[Words]) -> Words:
+def digest(labels: Hashes, columns: Iterable[Hashes]) -> Hashes:
     """Rows' digests (see `Index`), from their hashed cells."""
     keys = np.zeros(len(labels), np.uint64)
     for cells in columns:
@@ -197,7 +197,7 @@ def digest(labels: Words, columns: Iterable[Words]) -> Words:
     return _mix(keys) << LABEL_BITS | check
 
 
-def runs(ordered: Words) -> tuple[Words, Longs]:
+def runs(ordered: Hashes) -> tuple[Hashes, Longs]:
     """The distinct values of a sorted array, and the bounds of their runs (one more than them)."""
     bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     return ordered[bounds[:-1]], bounds
@@ -209,17 +209,17 @@ def find(values: NDArray[Any], ordered: NDArray[Any]) -> tuple[Longs, Flags]:
     return at, ordered[at] == values
 
 
-def _in_order(digests: Words) -> Index:
+def _in_order(digests: Hashes) -> Index:
     order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
     return Index(digests[order], order.astype(np.int32))
 
 
 def rare(successes: int, trials: int, chance: float) -> bool:
-    """Whether so many successes are too many to be luck."""
+    """Whether so many successes are too many to be chance."""
     return bool(bdtrc(successes - 1, trials, min(chance, 1)) < ODDS)
 
 
-def _hash_cells(cells: pl.Series) -> Words:
+def _hash_cells(cells: pl.Series) -> Hashes:
     """Equal for values that one table could have in two spellings. A missing cell hashes as 0."""
     if cells.dtype == pl.String:
         distinct = cells.drop_nulls().unique()
@@ -236,9 +236,9 @@ def _hash_cells(cells: pl.Series) -> Words:
     return hashes
 
 
-def _mix(words: Words) -> Words:
-    """A one-to-one scramble, in which each bit of the result depends on all bits of the word."""
-    mixed = words + _ODD
+def _mix(values: Hashes) -> Hashes:
+    """A one-to-one scramble, in which each bit of the result depends on all bits of the value."""
+    mixed = values + _ODD
     for _ in range(2):
         mixed ^= mixed >> _HALF
         mixed *= _ODD
@@ -254,11 +254,11 @@ def _pairs(n: int) -> int:
     return max(n * (n - 1) // 2, 1)
 
 
-def _equal_pairs(ordered: Words) -> int:
+def _equal_pairs(ordered: Hashes) -> int:
     sizes = np.diff(runs(ordered)[1])
     return int(sizes @ (sizes - 1)) // 2
 
 
-def _collision(ordered: Words) -> float:
+def _collision(ordered: Hashes) -> float:
     """With one equal pair added, so that few rows never make a match look impossible."""
     return (_equal_pairs(ordered) + 1) / (_pairs(len(ordered)) + 1)

@@ -17,9 +17,9 @@ from prunery.ledger.recognition.hashing import (
     LABEL_BITS,
     ODDS,
     Hashed,
+    Hashes,
     Index,
     Profile,
-    Words,
     digest,
     find,
     rare,
@@ -44,7 +44,7 @@ class Earlier(Protocol):
     def index(self) -> Index:
         """On the profile's key."""
 
-    def sample(self) -> Words | None:
+    def sample(self) -> Hashes | None:
         """As `Hashed.sample`, or None to have the whole table joined in any case."""
 
     def load(self, names: list[str]) -> Hashed | None:
@@ -159,7 +159,7 @@ def _unchanged_columns(table: Hashed, earlier: Profile, shared: dict[str, str]) 
 
 
 def _worth_loading(
-    table: Hashed, earlier: Profile, shared: dict[str, str], sample: Callable[[], Words | None]
+    table: Hashed, earlier: Profile, shared: dict[str, str], sample: Callable[[], Hashes | None]
 ) -> bool:
     """Whether the shared columns could tell rows apart, and a sample of rows finds a match."""
     combinations = math.prod(earlier.columns[name].distinct for name in shared)
@@ -230,8 +230,8 @@ def _beyond_chance(
             for name, old_name in zip(key, old.key.columns, strict=True)
             if not old.columns[old_name].serial
         ]
-        luck = max(old.key.collision, table.collision(others))
-        return rare(counts.matched, min(sizes), luck)
+        chance = max(old.key.collision, table.collision(others))
+        return rare(counts.matched, min(sizes), chance)
     # Take the digests that occur just twice in all. By chance, at most half are one in each.
     across = np.count_nonzero((counts.own == 1) & (counts.earlier == 1))
     twice = np.count_nonzero(
@@ -240,7 +240,7 @@ def _beyond_chance(
     return distinctive or rare(int(across), int(twice), 2 * math.prod(sizes) / sum(sizes) ** 2)
 
 
-def _relabelled(own: Words, earlier: Words, counts: _Counts, label_collision: float) -> bool:
+def _relabelled(own: Hashes, earlier: Hashes, counts: _Counts, label_collision: float) -> bool:
     """Whether rows that match without their target disagree on it, as if it were drawn afresh."""
     unlabelled = _count(own >> LABEL_BITS, earlier >> LABEL_BITS)
     alike = unlabelled.matched
@@ -251,7 +251,7 @@ def _relabelled(own: Words, earlier: Words, counts: _Counts, label_collision: fl
     return disagreeing > _MOST_RELABELLED * (1 - label_collision) * alike
 
 
-def _count(own: Words, earlier: Words) -> _Counts:
+def _count(own: Hashes, earlier: Hashes) -> _Counts:
     (values, bounds), (old_values, old_bounds) = runs(own), runs(earlier)
     at, found = find(values, old_values)
     old_sizes = np.diff(old_bounds)

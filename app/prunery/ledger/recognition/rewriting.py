@@ -12,8 +12,8 @@ from prunery.arrays import Ints
 from prunery.ledger.recognition.hashing import (
     LABEL_BITS,
     Hashed,
+    Hashes,
     Profile,
-    Words,
     digest,
     find,
     rare,
@@ -26,7 +26,7 @@ _LEAST_ROWS = 5
 
 
 def see_through(
-    table: Hashed, earlier: Profile, shared: dict[str, str], sample: Words
+    table: Hashed, earlier: Profile, shared: dict[str, str], sample: Hashes
 ) -> tuple[Hashed, dict[str, str]] | None:
     """The table with its earlier classes, and those of `shared` that have kept their values.
 
@@ -45,17 +45,17 @@ def see_through(
     keys = digest(sample[0], map(cells.__getitem__, kept)) >> LABEL_BITS
     at, _ = find(keys << LABEL_BITS, index.digests)
     found = index.digests[at] >> LABEL_BITS == keys
-    luck = table.unlabelled_collision([kept[old] for old in telling])
+    chance = table.unlabelled_collision([kept[old] for old in telling])
     rivals = table.n_rows if len(telling) == len(kept) else 1  # An id leaves one row to match.
     matches = int(found.sum())
-    if matches < _LEAST_ROWS or not rare(matches, len(found), luck * rivals):
+    if matches < _LEAST_ROWS or not rare(matches, len(found), chance * rivals):
         return None
     return (
         _restored(table, index.positions[at[found]], sample[0][found]) if recoded else table
     ), kept
 
 
-def _restored(table: Hashed, rows: Ints, earlier_labels: Words) -> Hashed:
+def _restored(table: Hashed, rows: Ints, earlier_labels: Hashes) -> Hashed:
     """The table with each class as it mostly was in these rows, if they can show that."""
     labels = table.cells(table.target)
     pairs = Counter(zip(labels[rows].tolist(), earlier_labels.tolist(), strict=True))

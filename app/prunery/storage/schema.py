@@ -13,7 +13,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from prunery.model.frozen import Cutback, FrozenModel
 from prunery.results.tuning import Candidate, DepthCurve, TuningResult
 from prunery.spec import RunSpec, Task
-from prunery.storage.columns import AnyText, Document, Moment
+from prunery.storage.sql_types import AnyText, Document, Moment
 from prunery.tables.table import Column
 
 ENGINE_VERSION = version("prunery")
