@@ -10,17 +10,6 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
-_CHATTY = (
-    "alembic",
-    "celery",
-    "filelock",
-    "httpcore",
-    "httpx",
-    "kombu",
-    "numba",
-    "redis",
-    "uvicorn",
-)
 
 
 class _JsonLines(logging.Formatter):
@@ -43,7 +32,8 @@ def configure(level: str) -> None:
     handler = logging.StreamHandler()
     plain = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
     handler.setFormatter(plain if sys.stderr.isatty() else _JsonLines())
-    logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
+    ours = logging.getLevelNamesMapping()[level.upper()]
+    logging.basicConfig(level=max(ours, logging.WARNING), handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for name in _CHATTY:
-        logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
+    for package in ("prunery", "prunery_workers"):
+        logging.getLogger(package).setLevel(ours)

@@ -87,7 +87,8 @@ def test_each_target_has_its_own_ledger(client, table):
 def test_a_model_with_no_test_set_is_scored_on_fresh_rows(client, table):
     run = tune(client, upload(client, table), "churn", test={"fraction": 0}, **QUICK)
     assert run["result"]["test"]["status"] == "none"
-    assert "dataset_id" in refused(look(client, run), 409)
+    assert "score it on fresh rows" in str(run["result"]["test"]["remedies"])
+    assert "no test set" in refused(look(client, run), 409)
     fresh = churn(next(SEEDS), 100)
     fresh = upload(client, fresh.with_columns(fresh["churn"].scatter([0, 1], None)))
     test = ok(look(client, run, dataset_id=fresh))

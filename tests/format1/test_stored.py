@@ -5,10 +5,12 @@ import json
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from prunery.model.frozen import FrozenModel
 from prunery.model.predictor import Predictor
-from tests.support.calls import ok, tune
+from tests.support.calls import churn, ok, tune, upload
+from tests.support.deployment import Deployment
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected.json").read_text())
@@ -22,13 +24,17 @@ def test_a_stored_model_predicts():
     assert predictor.values[leaves].tolist() == EXPECTED["reply"]["probabilities"]
 
 
-def test_a_stored_database_predicts_and_work_goes_on_in_it(deploy):
-    service = deploy()
-    (service.folder / "data").mkdir()
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    (folder / "data").mkdir()
     stored = gzip.decompress((HERE / "prunery.db.gz").read_bytes())
-    (service.folder / "data" / "prunery.db").write_bytes(stored)
-    client = service.serve().client
+    (folder / "data" / "prunery.db").write_bytes(stored)
+    with Deployment(folder) as service:
+        yield service.serve().client
 
+
+def test_a_stored_database_predicts_and_work_goes_on_in_it(client):
     reply = ok(client.post("/v1/models/live/predict", json={"rows": EXPECTED["rows"]}))
     for field in ("model_id", "predictions", "probabilities"):
         assert reply[field] == EXPECTED["reply"][field]
@@ -42,3 +48,24 @@ def test_a_stored_database_predicts_and_work_goes_on_in_it(deploy):
     assert ok(client.post(f"/v1/models/{EXPECTED['sealed_model']}/test"))["look"] == 1
     another = tune(client, run["spec"]["dataset_id"], "churn", grid={"max_depth": [1]})
     assert another["result"]["test"]["status"] == "spent"
+
+
+def test_a_stored_model_is_refitted_with_its_parameters(client):
+    parent = ok(client.get("/v1/models/live/export?format=json"))
+    child_id = ok(client.post("/v1/models/live/refit"))["id"]
+    child = ok(client.get(f"/v1/models/{child_id}/export?format=json"))
+    assert (child["nodes"]["rows"][0], parent["nodes"]["rows"][0]) == (200, 160)
+    assert child["params"].items() >= parent["params"].items()
+    reply = ok(client.post(f"/v1/models/{child_id}/predict", json={"rows": EXPECTED["rows"]}))
+    assert len(reply["predictions"]) == len(EXPECTED["rows"])
+
+
+def test_a_stored_run_is_retrained_and_reported_on(client):
+    stored = ok(client.get(f"/v1/runs/{EXPECTED['tested_run']}"))
+    fresh = upload(client, churn(3, 200))
+    run = tune(client, fresh, "churn", from_run=stored["id"])
+    for field in ("scoring", "features", "cv", "selection", "seed"):
+        assert run["spec"][field] == stored["spec"][field]
+    assert run["result"]["test"]["pristine"]
+    for each in (stored, run):
+        assert "<svg" in client.get(f"/v1/runs/{each['id']}/report").text

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from celery import signals
@@ -14,8 +15,8 @@ from prunery import logs, queue
 from prunery.errors import PruneryError
 from prunery.storage.database import Database
 from prunery.storage.migrate import migrate
-from prunery_workers import reconciler
 from prunery_workers.celery_app import STOP_SIGNAL, celery, settings, worker
+from prunery_workers.reconciler import reconcile
 
 _QUIET = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
 
@@ -23,7 +24,7 @@ _QUIET = {"without_gossip": True, "without_mingle": True, "without_heartbeat": T
 def main(embedded: bool) -> None:
     logs.configure(settings.log_level)
     if embedded:
-        threading.Thread(target=_follow_pipe, name="pipe", daemon=True).start()
+        _in_background(_follow_pipe)
     database = Database(settings)
     migrate(database)
     if settings.broker_url:
@@ -42,7 +43,7 @@ def _run_with_pool(database: Database) -> None:
                 os.kill(pid, STOP_SIGNAL)
 
     signals.worker_shutting_down.connect(stop_children)
-    reconciler.start(database, settings.lease_seconds, interval=1, wake=_wake)
+    _in_background(reconcile, database, settings.lease_seconds, 1, _wake)
     parent.start()
     sys.exit(parent.exitcode)
 
@@ -50,14 +51,18 @@ def _run_with_pool(database: Database) -> None:
 def _run_alone(database: Database, embedded: bool) -> None:
     """With no broker, units run in this process, and it looks for them often."""
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=_exit).start())
+        signal.signal(number, lambda *_: _in_background(_exit))
     worker()
     solo = celery.WorkController(**_QUIET)
-    reconciler.start(database, settings.lease_seconds, interval=0.1, wake=_wake)
+    _in_background(reconcile, database, settings.lease_seconds, 0.1, _wake)
     if embedded:
         worker().on_run_end = _tell_parent
         _tell_parent()
     solo.start()
+
+
+def _in_background(task: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=task, args=arguments, name=task.__name__, daemon=True).start()
 
 
 def _tell_parent() -> None:

@@ -63,10 +63,6 @@ def _start_pool_process(**_: object) -> None:
     log.info("The worker is ready.", extra={"threads": settings.threads})
 
 
-def _configure_logs(**_: object) -> None:
-    logs.configure(settings.log_level)
-
-
 celery.task(work, name=queue.WORK)
 signals.worker_process_init.connect(_start_pool_process)
-signals.setup_logging.connect(_configure_logs)
+signals.setup_logging.connect(lambda **_: logs.configure(settings.log_level), weak=False)

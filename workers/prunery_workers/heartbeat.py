@@ -15,6 +15,10 @@ from prunery.storage.database import Database, Unavailable
 
 _GRACE_SECONDS = 10
 """Work that ignores a stop for this long ends with its process, which is then replaced."""
+_TOO_LONG = (
+    "One part of this run took over {:g} seconds. Use fewer rows, folds or grid values, or raise"
+    " PRUNERY_UNIT_TIMEOUT_SECONDS."
+)
 
 
 @contextmanager
@@ -33,7 +37,7 @@ def heartbeat(
                     if time.monotonic() < deadline:
                         units.renew(session, lease, settings.lease_seconds, control.fraction)
                         continue
-                    units.end_run(session, lease, _too_long(timeout))
+                    units.end_run(session, lease, _TOO_LONG.format(timeout))
             except Unavailable:
                 continue
             except Cancelled:
@@ -56,10 +60,3 @@ def heartbeat(
 def _exit_after(seconds: float) -> None:
     """A watchdog that needs no GIL, and that logs where each thread was stuck."""
     faulthandler.dump_traceback_later(seconds, exit=True, file=2)
-
-
-def _too_long(seconds: float) -> str:
-    return (
-        f"One part of this run took over {seconds:g} seconds. Use fewer rows, folds or grid"
-        " values, or raise PRUNERY_UNIT_TIMEOUT_SECONDS."
-    )

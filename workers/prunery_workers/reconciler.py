@@ -1,7 +1,6 @@
 """Finding the work that no message announced: unclaimed units and expired leases."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 
@@ -11,20 +10,10 @@ from prunery.storage.database import Database, Unavailable
 log = logging.getLogger(__name__)
 
 
-def start(
+def reconcile(
     database: Database, lease_seconds: float, interval: float, wake: Callable[[], None]
 ) -> None:
-    threading.Thread(
-        target=_reconcile,
-        args=[database, lease_seconds, interval, wake],
-        name="reconciler",
-        daemon=True,
-    ).start()
-
-
-def _reconcile(
-    database: Database, lease_seconds: float, interval: float, wake: Callable[[], None]
-) -> None:
+    """Look every `interval` seconds, for good."""
     reap_from = 0.0
     while True:
         try:

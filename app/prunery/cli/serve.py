@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 import uvicorn
@@ -103,14 +103,9 @@ def migrate() -> None:
     click.echo("The database is up to date.")
 
 
-class Address(NamedTuple):
-    url: str
-    key: str
-
-
 @contextmanager
-def private_service(with_worker: bool = True) -> Iterator[Address]:
-    """The service on the usual store, at a free port, with a key that only the caller knows."""
+def private_service(with_worker: bool = True) -> Iterator[tuple[str, str]]:
+    """The URL of a service on the usual store, with a key that only the caller knows."""
     key = secrets.token_urlsafe()
     private = {"api_keys": [SecretStr(key)], "broker_url": None, "log_level": "warning"}
     settings = load_settings().model_copy(update=private)
@@ -121,7 +116,7 @@ def private_service(with_worker: bool = True) -> Iterator[Address]:
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
         try:
-            yield Address(_url(listener), key)
+            yield _url(listener), key
         finally:
             server.config.timeout_graceful_shutdown = 1
             server.should_exit = True

@@ -41,7 +41,11 @@ def tune_file(
             raise RunFailed(f"Run {run['id']}: {run['error'] or run['status']}")
 
         report = (report or Path(f"{run['id']}.html")).absolute()
-        failure = _save(api.get(f"/v1/runs/{run['id']}/report").content, report)
+        failure = None
+        try:
+            report.write_bytes(api.get(f"/v1/runs/{run['id']}/report").content)
+        except OSError as error:
+            failure = error.strerror
         written = None if failure else str(report)
         if as_json:
             click.echo(json.dumps(run | {"report": written}, indent=2))
@@ -65,10 +69,10 @@ def _progress_bar() -> Progress:
 
 
 def _upload(api: httpx.Client, file: BinaryIO, read: Query, bar: Progress) -> dict[str, Any]:
-    if size := os.fstat(file.fileno()).st_size:  # A pipe has none.
-        body = bar.wrap_file(file, size, description="uploading")
+    size = os.fstat(file.fileno()).st_size  # A pipe has none.
+    body = bar.wrap_file(file, size, description="uploading") if size else file
     query = {"name": click.format_filename(file.name, shorten=True), **read}
-    reply = api.post("/v1/datasets", params=query, content=chunks(body if size else file))
+    reply = api.post("/v1/datasets", params=query, content=chunks(body))
     dataset: dict[str, Any] = reply.json()
     return dataset
 
@@ -114,12 +118,3 @@ def _interrupt_deferred() -> Iterator[None]:
             signal.signal(stop, handler)
     if caught:
         raise KeyboardInterrupt
-
-
-def _save(content: bytes, path: Path) -> str | None:
-    """Write a file, or give the reason why it cannot be written."""
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        return error.strerror
-    return None

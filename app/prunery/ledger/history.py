@@ -37,17 +37,14 @@ class LabelledTable:
 
     def __init__(self, session: Session, dataset_id: str, target: str, threads: int = 1) -> None:
         self.dataset = datasets.get(session, dataset_id)
-        self.table = datasets.load(session, dataset_id)
+        self.table, self.n_rows = datasets.load(session, dataset_id), self.dataset.n_rows
         self.target = match_names([target], self.table.columns)[target]
         self.id = hashlib.sha256((self.dataset.content_hash + self.target).encode()).hexdigest()
         self._hashed = Hashed(self.table.frame, self.target, threads)
-        self._links: dict[str, Link | None] = {self.id: self._same()}
+        itself = Link(self.n_rows, np.arange(self.n_rows, dtype=np.int32))
+        self._links: dict[str, Link | None] = {self.id: itself}
         # Hashing takes time, so it is done now and not in the transaction that writes it.
         self._unseen = None if session.get(SeenTable, self.id) else self._records()
-
-    @property
-    def n_rows(self) -> int:
-        return self.dataset.n_rows
 
     def remember(self, session: Session) -> None:
         """Enter the table in the ledger, which the caller has locked, if it is not there."""
@@ -89,10 +86,7 @@ class LabelledTable:
             return None  # Another target of this table has a ledger of its own.
         return recognise(self._hashed, _Stored(session, seen, screened=True))
 
-    def _same(self) -> Link:
-        return Link(self.n_rows, np.arange(self.n_rows, dtype=np.int32))
-
-    def _among(self, row_sets: list[tuple[str, bytes]]) -> Flags:
+    def _among(self, row_sets: Sequence[tuple[str, bytes]]) -> Flags:
         """The rows that are in any of these bitmaps of other tables' rows."""
         rows = np.zeros(self.n_rows, np.bool_)
         for table_id, bitmap in row_sets:
@@ -101,8 +95,7 @@ class LabelledTable:
         return rows
 
     def _records(self) -> tuple[SeenTable, SampledRows]:
-        profile = self._hashed.profile
-        index = self._hashed.own_index
+        profile, index = self._hashed.profile, self._hashed.own_index
         seen = SeenTable(
             id=self.id,
             dataset_id=self.dataset.id,

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
+from prunery.errors import Call
 from prunery.ledger.history import History, LabelledTable, to_bitmap
 from prunery.results.testing import HoldoutResult, Scores
 from prunery.storage import ledger, models
@@ -31,11 +31,8 @@ class LookRequest:
     """The rows that a look would spend. If all are spent already, it is not a first look."""
     own: bool
     """Whether this is the test set that the model's run held out."""
-    evaluate: Callable[[], HoldoutResult]
-
-    @cached_property
-    def scores(self) -> HoldoutResult:
-        return self.evaluate()
+    scores: Callable[[], HoldoutResult]
+    """Worked out at the first call."""
 
 
 def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutResult:
@@ -46,7 +43,7 @@ def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutR
             look = _same_look(request, history)
             shown = look and ledger.model_test(session, request.model.id, look.entry)
         if look is not None:
-            result = shown or _with_standing(request.scores, look)
+            result = shown or _with_standing(request.scores(), look)
         elif history.spent[request.spends].all() and not reuse:
             return _spent(request, history)
         else:
@@ -69,10 +66,8 @@ def _same_look(request: LookRequest, history: History) -> Look | None:
     """The look in which an identical tree was scored on just these rows. It tells nothing new."""
     same = request.labelled.id, request.model.digest, to_bitmap(request.rows)
     rival = request.rival.digest if request.rival else None
-    for look in history.looks:
-        if (look.table_id, look.tree, look.rows) == same and look.rival_tree == rival:
-            return look
-    return None
+    alike = (look for look in history.looks if (look.table_id, look.tree, look.rows) == same)
+    return next((look for look in alike if look.rival_tree == rival), None)
 
 
 def _with_standing(result: HoldoutResult, look: Look) -> HoldoutResult:
@@ -88,22 +83,27 @@ def _spent(request: LookRequest, history: History) -> HoldoutResult:
     own = [look for look in history.looks if look.table_id == request.labelled.id]
     look = own[0] if own else history.looks[0]
     where = "" if own else f", as part of dataset {look.table.dataset_id}"
+    ref = request.model.id
+    reuse = Call("score_model", {"ref": ref, "reuse": True}, "take a look that is not pristine")
     return HoldoutResult(
         status="spent",
         dataset_id=request.labelled.dataset.id,
         spent_by=look.model_id,
         message=(
             f"The test of these rows for {request.labelled.target!r} was opened by {look.model_id}"
-            f"{where}. Rely on the nested-CV estimate, or POST /v1/models/{request.model.id}/test "
-            'with {"dataset_id": ...} to score on fresh rows, or with {"reuse": true} for a '
-            "further look that is marked as not pristine."
+            f"{where}. Rely on the nested-CV estimate."
         ),
+        remedies=[on_fresh_rows(ref), reuse],
     )
+
+
+def on_fresh_rows(model_id: str) -> Call:
+    return Call("score_model", {"ref": model_id, "dataset_id": None}, "score it on fresh rows")
 
 
 def _judged(request: LookRequest, history: History) -> HoldoutResult:
     """The request's scores, with how far they can be trusted."""
-    look = 1
+    look, scores = 1, request.scores()
     if history.spent[request.spends].all():
         look += max(earlier.look for earlier in history.looks)
     overlap = float(np.mean(history.opened[request.rows]))
@@ -117,15 +117,15 @@ def _judged(request: LookRequest, history: History) -> HoldoutResult:
     message = "The first look at these rows, taken after the model was frozen."
     if reasons:
         message = f"Not pristine, so the score may flatter the model: {'; '.join(reasons)}."
-    if request.own and request.rival and request.scores.rows_trained_on:
+    if request.own and request.rival and scores.rows_trained_on:
         message += (
             " Leaving out the rows that were trained on can change the mix of the rest, so go by"
             " the difference between the models, and not by either score."
         )
-    if request.scores.score is None:
-        message += f" These rows leave {request.scores.scoring} undefined: see the other metrics."
+    if scores.score is None:
+        message += f" These rows leave {scores.scoring} undefined: see the other metrics."
     standing = {"look": look, "overlap": overlap, "pristine": not reasons, "message": message}
-    return request.scores.model_copy(update=standing)
+    return scores.model_copy(update=standing)
 
 
 def _record(session: Session, request: LookRequest, history: History, result: HoldoutResult) -> int:

@@ -18,7 +18,7 @@ from prunery.tuning.refit import refit
 def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bool]:
     """The id of a model's refit, and whether it is new. A refit is its own refit."""
     with database.reading() as session:
-        parent = models.get(session, aliases.resolve(session, ref))
+        parent = aliases.model(session, ref)
         if standing := _refit_of(session, parent):
             return standing, False
         frozen, fit = parent.frozen, fit_of(session, parent)

@@ -1,13 +1,15 @@
 """A frozen model's test: at the end of its run, or on request, always through the ledger."""
 
+from functools import cache
+
 import numpy as np
 from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
-from prunery.errors import Conflict, InvalidInput, NotFound
+from prunery.errors import Call, Conflict, InvalidInput, NotFound
 from prunery.evaluation.holdout import Rival, evaluate, read_answers
 from prunery.ledger.history import LabelledTable, from_bitmap, to_bitmap
-from prunery.ledger.looks import LookRequest, take_look
+from prunery.ledger.looks import LookRequest, on_fresh_rows, take_look
 from prunery.ledger.recognition.hashing import Hashed
 from prunery.ledger.recognition.matching import AtHand, recognise
 from prunery.model.frozen import FrozenModel
@@ -66,11 +68,12 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
     if fit.test_dataset_id is None:
         result = untested(model.id, "No test rows were held out.")
     elif not spec.test.evaluate:
-        message = (
-            "The test set has not been opened for this model. Compare runs by nested CV, then "
-            f"POST /v1/models/{model.id}/test if this one wins."
+        result = HoldoutResult(
+            status="sealed",
+            dataset_id=fit.test_dataset_id,
+            message="The test set has not been opened for this model. Compare runs by nested CV.",
+            remedies=[Call("score_model", {"ref": model.id}, "open it if this one wins")],
         )
-        result = HoldoutResult(status="sealed", dataset_id=fit.test_dataset_id, message=message)
     else:
         with database.reading() as session:
             model = models.get(session, model.id)
@@ -89,11 +92,11 @@ def open_test(
 ) -> HoldoutResult:
     """Score a model on its own test set or another dataset. Raises Conflict if that is spent."""
     with database.reading() as session:
-        model = models.get(session, aliases.resolve(session, ref))
+        model = aliases.model(session, ref)
         fit = fit_of(session, model)
         rival = None
         if compare_to is not None:
-            rival = models.get(session, aliases.resolve(session, compare_to))
+            rival = aliases.model(session, compare_to)
             _require_comparable(model, rival)
         own = dataset_id in (None, fit.test_dataset_id)
         standing = ledger.model_test(session, model.id)
@@ -106,7 +109,7 @@ def open_test(
         request = _request(session, model, labelled, own, rival)
     result = take_look(database, request, reuse)
     if result.status == "spent":
-        raise Conflict(str(result.message))
+        raise Conflict(str(result.message), *result.remedies)
     return result
 
 
@@ -117,23 +120,19 @@ def fit_of(session: Session, model: Model) -> Fit:
 
 
 def untested(model_id: str, reason: str) -> HoldoutResult:
-    remedy = (
-        f'To score it on fresh rows, POST /v1/models/{model_id}/test with {{"dataset_id": ...}}.'
-    )
-    return HoldoutResult(status="none", message=f"{reason} {remedy}")
+    return HoldoutResult(status="none", message=reason, remedies=[on_fresh_rows(model_id)])
 
 
 def _own_test_table(session: Session, model: Model, fit: Fit) -> LabelledTable:
     if fit.test_dataset_id is None:
-        raise Conflict(
-            str(untested(model.id, f"Model {model.id} has no test set of its own.").message)
-        )
+        raise Conflict(f"Model {model.id} has no test set of its own.", on_fresh_rows(model.id))
     try:
         return LabelledTable(session, fit.test_dataset_id, model.frozen.target.name)
     except NotFound as error:
         raise Conflict(
             f"The test rows of {model.id} were in dataset {fit.test_dataset_id}, which has been "
-            "deleted. Upload the same table again, or give the dataset_id of fresh rows."
+            "deleted. Upload the same table again.",
+            on_fresh_rows(model.id),
         ) from error
 
 
@@ -160,6 +159,7 @@ def _request(
     }
     other = Rival(rival.id, rival.frozen) if rival else None
 
+    @cache
     def scores() -> HoldoutResult:
         result = evaluate(frozen, labelled.table, answers, rows, fit.group_column, other)
         return result.model_copy(update=about)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel
 
+from prunery.errors import Call
 from prunery.results.tuning import TuningResult
 from prunery.spec import Label, Scoring, doc
 
@@ -83,9 +84,8 @@ class HoldoutResult(Scores):
     status: Annotated[
         Literal["evaluated", "sealed", "spent", "none"], doc("The ledger's verdict.", "evaluated")
     ]
-    message: Annotated[
-        str | None, doc("What the status means, and the ways on.", "The first look at these rows…")
-    ] = None
+    message: Annotated[str | None, doc("What the status means.", "The first look at…")] = None
+    remedies: Annotated[list[Call], doc("The ways on, unless it is evaluated.", [])] = []
     dataset_id: Annotated[
         str | None, doc("The dataset that holds the test rows.", "ds_5f1d8c3a9b7e2046")
     ] = None

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, ForeignKey, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
-from prunery.errors import Conflict, InvalidInput, NotFound
+from prunery.errors import Call, Conflict, InvalidInput, NotFound
 from prunery.model.compatibility import breaking_changes
 from prunery.model.frozen import FrozenModel
 from prunery.storage import models
@@ -49,6 +49,10 @@ def resolve(session: Session, ref: str) -> str:
     raise _no_model(ref)
 
 
+def model(session: Session, ref: str) -> Model:
+    return models.get(session, resolve(session, ref))
+
+
 def load(session: Session, ref: str) -> tuple[str, FrozenModel]:
     """That id with its model, in one statement, so that no move or deletion comes between."""
     if row := session.execute(select(Model.id, Model.frozen).where(_named_by(ref))).first():
@@ -66,7 +70,7 @@ def resolve_all(session: Session, refs: Collection[str]) -> dict[str, str]:
 def get(session: Session, name: str) -> Alias:
     if alias := session.get(Alias, name):
         return alias
-    raise NotFound(f"There is no alias {quoted(name)}. GET /v1/aliases lists them.")
+    raise NotFound(f"There is no alias {quoted(name)}.", Call("list_aliases", {}, "list them"))
 
 
 def by_name() -> Select[Alias]:
@@ -86,18 +90,21 @@ def point(session: Session, name: str, ref: str, force: bool) -> Alias:
             "underscores, starting with a letter or digit, but not with mdl_."
         )
     lock(session, Alias.__tablename__)
-    model_id, model = load(session, ref)
+    model_id, frozen = load(session, ref)
     alias, changes = session.get(Alias, name), []
     if alias is None:
         session.add(alias := Alias(name=name, model_id=model_id))
     elif alias.model_id == model_id:
         return alias
     else:
-        changes = breaking_changes(models.get(session, alias.model_id).frozen, model)
+        changes = breaking_changes(models.get(session, alias.model_id).frozen, frozen)
     if changes and not force:
         raise Conflict(
             f"Moving {quoted(name)} to {model_id} could break its callers: {'; '.join(changes)}. "
-            'Update them and send "force": true, or use a new alias.'
+            "Update them first, or use a new alias.",
+            Call(
+                "set_alias", {"name": name, "model_id": model_id, "force": True}, "force the move"
+            ),
         )
     alias.model_id = model_id
     move = Move(number=len(alias.history) + 1, model_id=model_id, forced=bool(changes))
@@ -128,6 +135,5 @@ def _named_by(ref: str) -> ColumnElement[bool]:
 
 
 def _no_model(ref: str) -> NotFound:
-    return NotFound(
-        f"There is no model or alias {quoted(ref)}. GET /v1/models and /v1/aliases list them."
-    )
+    listing = Call("list_models", {}, "list the models"), Call("list_aliases", {}, "list aliases")
+    return NotFound(f"There is no model or alias {quoted(ref)}.", *listing)

@@ -6,7 +6,7 @@ import polars as pl
 from sqlalchemy import Select, insert, or_, select
 from sqlalchemy.orm import Session
 
-from prunery.errors import Conflict, NotFound
+from prunery.errors import Call, Conflict, NotFound
 from prunery.storage.database import lock
 from prunery.storage.schema import Chunk, ColumnSummary, Dataset, Run
 from prunery.storage.sql_types import to_parquet
@@ -51,7 +51,7 @@ def add(session: Session, dataset: Dataset, frame: pl.DataFrame) -> tuple[Datase
 def get(session: Session, dataset_id: str) -> Dataset:
     if dataset := session.get(Dataset, dataset_id):
         return dataset
-    raise NotFound(f"There is no dataset {dataset_id!r}. GET /v1/datasets lists them.")
+    raise NotFound(f"There is no dataset {dataset_id!r}.", Call("list_datasets", {}, "list them"))
 
 
 def hold(session: Session, dataset_id: str) -> Dataset:
@@ -97,9 +97,8 @@ def load(
 
 def delete(session: Session, dataset_id: str) -> None:
     dataset = hold(session, dataset_id)
-    users = select(Run.id).where(
-        or_(Run.dataset_id == dataset_id, Run.test_dataset_id == dataset_id)
-    )
+    uses_it = or_(Run.dataset_id == dataset_id, Run.test_dataset_id == dataset_id)
+    users = select(Run.id).where(uses_it)
     if run_ids := session.scalars(users.order_by(Run.created_at).limit(20)).all():
         raise Conflict(
             f"Dataset {dataset_id} is used by {', '.join(run_ids)}. Delete those runs first."

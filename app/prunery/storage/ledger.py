@@ -118,8 +118,7 @@ def candidates(session: Session, plain_target: str, n_rows: int) -> Sequence[See
 
 def index(session: Session, table_id: str) -> tuple[bytes, bytes]:
     query = select(SeenTable.digests, SeenTable.positions).where(SeenTable.id == table_id)
-    digests, positions = session.execute(query).one()
-    return digests, positions
+    return session.execute(query).one()
 
 
 def looks_at(session: Session, table_ids: Iterable[str]) -> Sequence[Look]:
@@ -127,11 +126,10 @@ def looks_at(session: Session, table_ids: Iterable[str]) -> Sequence[Look]:
     return session.scalars(query.order_by(Look.entry)).all()
 
 
-def cross_validated(session: Session, table_ids: Iterable[str]) -> list[tuple[str, bytes]]:
+def cross_validated(session: Session, table_ids: Iterable[str]) -> Sequence[tuple[str, bytes]]:
     """The row sets of these tables on which runs have cross-validated."""
     query = select(Fit.table_id, Fit.train_rows).distinct()
-    found = session.execute(query.where(Fit.table_id.in_(table_ids), Fit.cross_validated))
-    return [(table_id, rows) for table_id, rows in found]
+    return session.execute(query.where(Fit.table_id.in_(table_ids), Fit.cross_validated)).all()
 
 
 def newest_first(

@@ -16,18 +16,12 @@ def migrate(database: Database) -> None:
     revisions = sorted(file.name.partition("_")[0] for file in _FOLDER.glob("versions/*.py"))
     with database.writing() as session:
         lock(session, "migrations")
-        current = _revision(session.connection())
+        made = inspect(session.connection()).has_table("alembic_version")
+        current = session.scalar(text("SELECT version_num FROM alembic_version")) if made else None
         if current not in (None, *revisions):
             raise Conflict(f"A newer Prunery made this database (revision {current}). Upgrade.")
         if current != revisions[-1]:
             _upgrade(session.connection())
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
 
 
 def _upgrade(connection: Connection) -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
-from prunery.errors import Conflict, NotFound
+from prunery.errors import Call, Conflict, NotFound
 from prunery.model.frozen import FrozenModel
 from prunery.storage.schema import ACTIVE, ENGINE_VERSION, Model, Run, new_id
 
@@ -32,7 +32,7 @@ def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
 def get(session: Session, model_id: str) -> Model:
     if model := session.get(Model, model_id):
         return model
-    raise NotFound(f"There is no model {model_id!r}. GET /v1/models lists them.")
+    raise NotFound(f"There is no model {model_id!r}.", Call("list_models", {}, "list them"))
 
 
 def newest_first() -> Select[Model]:

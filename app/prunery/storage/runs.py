@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, insert, select, update
 from sqlalchemy import delete as delete_rows
 from sqlalchemy.orm import Session
 
-from prunery.errors import Busy, Conflict, NotFound
+from prunery.errors import Busy, Call, Conflict, NotFound
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
 from prunery.storage.database import lock
@@ -43,10 +43,8 @@ def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     lock_queue(session)
     if standing := session.scalar(select(Run).where(Run.key == key)):
         return standing, False
-    if (
-        session.execute(select(func.count()).where(Run.status.in_(ACTIVE))).scalar_one()
-        >= max_queued
-    ):
+    active = session.execute(select(func.count()).where(Run.status.in_(ACTIVE))).scalar_one()
+    if active >= max_queued:
         raise Busy(
             f"{max_queued} runs are queued or running, which is the limit"
             " (PRUNERY_MAX_QUEUED_RUNS). Wait for one to end, or cancel one."
@@ -79,7 +77,7 @@ def _key(spec: RunSpec) -> str:
 def get(session: Session, run_id: str) -> Run:
     if run := session.get(Run, run_id):
         return run
-    raise NotFound(f"There is no run {run_id!r}. GET /v1/runs lists them.")
+    raise NotFound(f"There is no run {run_id!r}.", Call("list_runs", {}, "list them"))
 
 
 def is_active(session: Session, run_id: str) -> bool:
@@ -96,8 +94,7 @@ def newest_first(dataset_id: str | None = None, status: Status | None = None) ->
 
 
 def count_by_status(session: Session) -> dict[Status, int]:
-    counts = session.execute(select(Run.status, func.count()).group_by(Run.status))
-    return {status: count for status, count in counts}  # noqa: C416
+    return dict(session.execute(select(Run.status, func.count()).group_by(Run.status)).all())
 
 
 def plan(session: Session, run_id: str) -> Plan:
@@ -167,5 +164,6 @@ def delete(session: Session, run_id: str) -> None:
     lock_queue(session)
     run = get(session, run_id)
     if run.status in ACTIVE:
-        raise Conflict(f"Run {run_id} is {run.status}. POST /v1/runs/{run_id}/cancel first.")
+        stop = Call("cancel_run", {"run_id": run_id}, "stop it")
+        raise Conflict(f"Run {run_id} is {run.status}. It must end or be cancelled first.", stop)
     session.delete(run)

@@ -30,8 +30,7 @@ _BACKLOG = select(exists().where(Unit.state == "ready"), exists().where(_EXPIRED
 
 def backlog(session: Session) -> tuple[bool, bool]:
     """Whether any unit is ready, and whether any lease has expired."""
-    ready, expired = session.execute(_BACKLOG).one()
-    return ready, expired
+    return session.execute(_BACKLOG).one()
 
 
 def claim(session: Session, seconds: float, prefer: str | None = None) -> Lease | None:
@@ -47,13 +46,8 @@ def claim(session: Session, seconds: float, prefer: str | None = None) -> Lease 
     if ready is None:
         return None
     run_id, number, token, status = ready
-    _change(
-        session,
-        and_(Unit.run_id == run_id, Unit.number == number),
-        state="leased",
-        token=token + 1,
-        leased_until=Clock() + seconds,
-    )
+    unit = and_(Unit.run_id == run_id, Unit.number == number)
+    _change(session, unit, state="leased", token=token + 1, leased_until=Clock() + seconds)
     if status == "queued":
         started = update(Run).where(Run.id == run_id).values(status="running", started_at=utc_now())
         session.execute(started)
@@ -137,13 +131,8 @@ def reap(session: Session) -> list[str]:
 def _report(session: Session, lease: Lease, **values: Any) -> None:
     """Change a unit, or raise `Cancelled` if the lease is no longer the caller's."""
     runs.lock_queue(session)
-    held = and_(
-        Unit.run_id == lease.run_id,
-        Unit.number == lease.number,
-        Unit.token == lease.token,
-        Unit.state == "leased",
-    )
-    if not _change(session, held, **values):
+    its = and_(Unit.run_id == lease.run_id, Unit.number == lease.number, Unit.token == lease.token)
+    if not _change(session, its & (Unit.state == "leased"), **values):
         raise Cancelled
 
 

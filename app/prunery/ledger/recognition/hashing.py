@@ -90,7 +90,8 @@ class Hashed:
     def index(self, names: Sequence[str]) -> Index:
         if (key := tuple(names)) not in self._indexes:
             digests = digest(self.cells(self.target), map(self.cells, names))
-            self._indexes[key] = _in_order(digests)
+            order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
+            self._indexes[key] = Index(digests[order], order.astype(np.int32))
         return self._indexes[key]
 
     def has_any(self, names: Sequence[str], digests: Hashes) -> bool:
@@ -209,13 +210,8 @@ def find(values: NDArray[Any], ordered: NDArray[Any]) -> tuple[Longs, Flags]:
     return at, ordered[at] == values
 
 
-def _in_order(digests: Hashes) -> Index:
-    order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
-    return Index(digests[order], order.astype(np.int32))
-
-
 def rare(successes: int, trials: int, chance: float) -> bool:
-    """Whether so many successes are too many to be chance."""
+    """Whether so many successes are too many to put down to chance."""
     return bool(bdtrc(successes - 1, trials, min(chance, 1)) < ODDS)
 
 
