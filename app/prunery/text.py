@@ -4,14 +4,17 @@ import difflib
 import json
 from collections.abc import Collection, Iterable
 
-JOINED_LINES = "With curl, use --data-binary, since -d joins the lines."
-
 _SHOWN = 5
 _LONGEST = 60
 
 
+def scrubbed(text: str) -> str:
+    """`text` with "?" for each lone surrogate, which no encoding can hold."""
+    return text.encode(errors="replace").decode()
+
+
 def quoted(text: object) -> str:
-    text = str(text).encode(errors="replace").decode()
+    text = scrubbed(str(text))
     return json.dumps(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…", ensure_ascii=False)
 
 

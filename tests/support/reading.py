@@ -29,9 +29,11 @@ def notes(content, **options):
 
 
 def refusal(content, **options):
+    """The cause, and then each remedy as `option=value`."""
     with pytest.raises(InvalidInput) as caught:
         read(content, **options)
-    return str(caught.value)
+    remedies = (f"{remedy.option}={remedy.value or ''}" for remedy in caught.value.remedies)
+    return " ".join([str(caught.value), *remedies])
 
 
 def file_of(*cells, delimiter=","):

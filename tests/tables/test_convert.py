@@ -60,7 +60,7 @@ def test_numbers_keep_their_form():
 def test_another_decimal_mark_is_read_where_it_leaves_no_doubt():
     assert sent(trained("1.5"), "2,5", "7") == sent(trained("1,5"), "2.5", "7") == [2.5, 7]
     table = read("a,b\n1.5,2\n")
-    with pytest.raises(InvalidInput, match=r'"1\.234" at line 2 has two readings.*`decimal`'):
+    with pytest.raises(InvalidInput, match=r'"1\.234" at line 2 has two readings'):
         read_as(table, "a;b\n2,5;1.234\n")
     assert read_as(table, "a;b\n2,5;1.234\n", decimal=",")[0].row(0) == (2.5, 1234)
 

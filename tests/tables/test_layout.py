@@ -232,7 +232,7 @@ def test_repeated_names():
         (b"", "empty"),
         (b" \n\n", "no rows"),
         (b"a,b\n", "no rows"),
-        (PLAIN.replace("\n", ""), "--data-binary"),
+        (PLAIN.replace("\n", ""), "header_row=0"),
         (bytes(range(256)) * 8, "not look like text"),
         (b"%PDF-1.7\n", "PDF"),
         (b"<!DOCTYPE html>\n<p>a,b</p>", "HTML"),
@@ -245,6 +245,13 @@ def test_what_is_no_table_is_refused(content, word):
 
 def test_a_wrong_encoding_is_named_with_its_line():
     assert "Line 2 is not valid utf-8" in refusal(PLAIN.encode("cp1252"), encoding="utf-8")
+    assert "Line 1 is not valid utf-32" in refusal(PLAIN, encoding="utf-32")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_is_no_part_of_the_text(encoding):
+    content = ("\ufeff" + SPELLINGS["all quoted"]).encode(encoding)
+    assert values(content, encoding=encoding) == values(content) == EXPECTED
 
 
 @settings(derandomize=True, max_examples=80, deadline=None)

@@ -202,7 +202,7 @@ def test_dates_with_two_readings_are_refused_until_something_settles_them():
     cells = ["02/02/2024", "01/03/2024"]
     message = refusal(file_of(*cells))
     assert '"01/03/2024" at line 3' in message
-    assert "`date_format` to `%d/%m/%Y` or `%m/%d/%Y`" in message
+    assert "date_format=%d/%m/%Y date_format=%m/%d/%Y" in message
     assert column(*cells, date_format="%m/%d/%Y")[1] == datetime(2024, 1, 3)
     assert column(*cells * 300, "13/01/2024")[1] == datetime(2024, 3, 1)
     assert values("a,b\n01/03/2024,01/31/2024\n")["a"] == [datetime(2024, 1, 3)]

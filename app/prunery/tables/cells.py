@@ -14,19 +14,10 @@ from prunery.errors import InvalidInput, TooLarge
 from prunery.limits import Limits
 from prunery.tables.table import DTYPES
 from prunery.tables.values.labels import tidy
+from prunery.text import quoted
 
 LONG_ID = 1e15
 """Whole numbers from here on are identifiers: not all of them survive as float64."""
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What is known of a file's columns before it is read."""
-
-    names: Sequence[str] = ()
-    """The columns that a model needs; none at upload."""
-    as_text: Sequence[str] = ()
-    """Columns whose spelling matters, even if they look like numbers."""
 
 
 @dataclass
@@ -36,9 +27,9 @@ class Cells:
     places: NDArray[np.int64]
     """For each row, where a person finds it in the file."""
     place_format: str = "line {:,}"
-    delimiter: str | None = None
     written: Sequence[str] = ()
     """The columns' names as the file has them."""
+    delimiter: str | None = None
     gaps: dict[str, dict[str, int]] = field(default_factory=dict)
     """For text columns that were read straight into numbers: each spelling of a missing value,
     with the first row that has it."""
@@ -57,6 +48,9 @@ class Cells:
 
     def place(self, row: int) -> str:
         return self.place_format.format(self.places[row])
+
+    def cite(self, name: str, text: pl.Series, row: int) -> str:
+        return f"In column {quoted(name)}, {quoted(text[row])} at {self.place(row)}"
 
     def gaps_in(self, name: str) -> set[str]:
         """How a column that is not text wrote its missing values, with "" for a blank."""

@@ -5,12 +5,12 @@ is refused.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
 from prunery.tables.cells import Cells, as_text, frame_of, series_of
 from prunery.tables.options import ReadOptions
 from prunery.tables.table import DTYPES, Column, Table
@@ -30,7 +30,7 @@ from prunery.tables.values.labels import (
     tidy,
 )
 from prunery.tables.values.missing import NEVER_LABELS, without
-from prunery.tables.values.numbers import OTHER_MARK, finite, parse_numbers
+from prunery.tables.values.numbers import OTHER_MARK, SET_DECIMAL, finite, parse_numbers
 from prunery.tables.values.strays import TYPE_NOUNS, unread
 from prunery.text import named, nearest, quoted
 
@@ -130,13 +130,12 @@ def _from_text(cells: Cells, column: Column, options: ReadOptions) -> pl.Series:
     """Booleans or dates."""
     text = without(as_text(cells.columns[column.name]), column.missing)
     if column.type == "boolean":
-        return _checked(cells, column, text, parse_booleans(text, BOOLEAN_WORDS), "")
+        return _checked(cells, column, text, parse_booleans(text, BOOLEAN_WORDS))
     date_format = options.date_format or column.date_format
     values = parse_dates(text, date_format)
     if not order_of(date_format) and (rivals := rival_formats(unread(text, values).strays[:40])):
-        _, values = only_reading(best_readings(text, rivals), column.name, text, cells.place)
-    form = f"like {date_format} or " if date_format else ""
-    return _checked(cells, column, text, values, f" {form}like 2024-01-31, or set `date_format`")
+        _, values = only_reading(best_readings(text, rivals), column.name, text, cells)
+    return _checked(cells, column, text, values)
 
 
 def _numbers(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> dict[str, pl.Series]:
@@ -146,14 +145,14 @@ def _numbers(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> d
         if sent.dtype.is_numeric():
             values = typed[column.name] = finite(numbers := sent.cast(pl.Float64))
             if values.null_count() > sent.null_count():
-                _checked(cells, column, as_text(numbers), values, "")
+                _checked(cells, column, as_text(numbers), values)
         else:
             text = texts[column] = as_text(sent)
             typed[column.name] = parse_numbers(text, options.decimal or column.decimal, column.unit)
     if not options.decimal and any(unread(text, typed[c.name]).strays for c, text in texts.items()):
         _try_other_mark(cells, texts, typed)
     for column, text in texts.items():
-        values = _checked(cells, column, text, typed[column.name], "")
+        values = _checked(cells, column, text, typed[column.name])
         typed[column.name] = without(values, column.missing)
     return typed
 
@@ -177,28 +176,23 @@ def _try_other_mark(
         return
     for column, other in others.items():
         for row in (typed[column.name] != other).arg_true().head(1):
-            _refuse(
-                cells,
-                column,
-                row,
-                texts[column][row],
-                "has two readings, since other cells have another decimal mark than in training. "
-                "Set `decimal` to `.` or `,`.",
+            raise InvalidInput(
+                f"{cells.cite(column.name, texts[column], row)} has two readings, since other "
+                "cells have another decimal mark than in training.",
+                *SET_DECIMAL.values(),
             )
         typed[column.name] = typed[column.name].fill_null(other)
 
 
-def _checked(
-    cells: Cells, column: Column, text: pl.Series, values: pl.Series, form: str
-) -> pl.Series:
+def _checked(cells: Cells, column: Column, text: pl.Series, values: pl.Series) -> pl.Series:
     for row in unread(text, values).rows.head(1):
-        noun = TYPE_NOUNS[column.type]
-        problem = f"cannot be read. Send {noun}{form}; null or an empty cell is a missing value."
-        _refuse(cells, column, row, text[row], problem)
+        noun, remedies = TYPE_NOUNS[column.type], []
+        if column.type == "datetime":
+            noun += f" like {' or like '.join(filter(None, [column.date_format, '2024-01-31']))}"
+            remedies.append(SetOption("date_format", None, "read dates in another form"))
+        raise InvalidInput(
+            f"{cells.cite(column.name, text, row)} cannot be read. Send {noun}; null or an empty "
+            "cell is a missing value.",
+            *remedies,
+        )
     return values
-
-
-def _refuse(cells: Cells, column: Column, row: int, cell: str, problem: str) -> NoReturn:
-    raise InvalidInput(
-        f"In column {quoted(column.name)}, {quoted(cell)} at {cells.place(row)} {problem}"
-    )

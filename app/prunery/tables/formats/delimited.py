@@ -1,6 +1,6 @@
 """The body of a CSV file or one of its relatives, a block at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
 from prunery.limits import Limits
-from prunery.tables.cells import Cells, Wanted, check_shape
+from prunery.tables.cells import Cells, check_shape
 from prunery.tables.formats.plain import PlainNumbers
 from prunery.tables.formats.records import Block, blocks, fields
 from prunery.tables.layout.dialect import Layout, find_layout
 from prunery.tables.layout.margins import MOST_REMARKS, drop_footer, drop_repeated_headers
 from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.text import counted, listed
 
 BLOCK_SIZE = 2**22
@@ -24,37 +25,28 @@ BLOCK_SIZE = 2**22
 _WIDE = 2000
 
 
-def read_delimited(
-    text: IO[str], options: ReadOptions, limits: Limits, wanted: Wanted, notes: list[str]
-) -> Cells:
-    layout = find_layout(text, options, limits, wanted.names, notes)
-    body = _Body(layout, options, keeps_blank_rows=bool(wanted.names))
-    plain = PlainNumbers(layout, options, wanted.as_text)
-    columns = {name: pl.Series(dtype=pl.String) for name in layout.names}
-    for frame in body.frames(text, limits):
-        _extend(columns, plain.convert(frame))
-    if late := plain.failed_late:
-        columns |= {name: pl.Series(dtype=pl.String) for name in late}
-        for frame in _Body(layout, options, body.keeps_blank_rows).frames(text, limits):
-            _extend(columns, [frame[name] for name in late])
-    cells = Cells(
-        columns,
-        np.concatenate(body.lines),
-        delimiter=layout.delimiter,
-        written=layout.written,
-        gaps=plain.gaps,
-    )
-    body.finish(cells, notes)
-    drop_repeated_headers(cells, notes)
-    if len(columns) == 1 and not options.delimiter:
-        notes.append("Found one column. If there are more, set `delimiter`.")
+def read_delimited(text: IO[str], reading: Reading) -> Cells:
+    layout = find_layout(text, reading)
+    cells = _read_body(text, layout, reading, as_text=())
+    drop_repeated_headers(cells, reading.notes)
+    if len(cells.columns) == 1 and not reading.options.delimiter:
+        reading.notes.append("Found one column. If there are more, set `delimiter`.")
     return cells
 
 
-def _extend(columns: dict[str, pl.Series], parts: Sequence[pl.Series]) -> None:
-    for part in parts:
-        column = columns[part.name]
-        columns[part.name] = column.append(part) if len(column) else part
+def _read_body(text: IO[str], layout: Layout, reading: Reading, as_text: Collection[str]) -> Cells:
+    body = _Body(layout, reading.options, keeps_blank_rows=bool(reading.expected))
+    plain = PlainNumbers(layout, reading, as_text)
+    parts = [plain.convert(frame) for frame in body.frames(text, reading.limits)]
+    if plain.failed_late:
+        parts.clear()
+        return _read_body(text, layout, reading, plain.failed_late)
+    parts = parts or [[pl.Series(dtype=pl.String) for _ in layout.names]]
+    columns = {name: pl.concat([part[i] for part in parts]) for i, name in enumerate(layout.names)}
+    lines = np.concatenate(body.lines)
+    cells = Cells(columns, lines, "line {:,}", layout.written, layout.delimiter, plain.gaps)
+    body.finish(cells, reading.notes)
+    return cells
 
 
 @dataclass
@@ -120,7 +112,9 @@ class _Body:
         keep: NDArray[np.bool_] = filled | (self.keeps_blank_rows & (block.widths == width))
         self.blank_rows += int((~keep).sum())
         self.last_filled_line = int(block.lines[filled].max(initial=self.last_filled_line))
-        odd = filled & ((block.widths < self.layout.fewest_fields) | (block.widths > width))
+        # A row may stop after the last named column.
+        fewest = max((i for i, name in enumerate(self.layout.written, 1) if name), default=width)
+        odd = filled & ((block.widths < fewest) | (block.widths > width))
         for i in np.flatnonzero(odd).tolist():
             record, line, count = block.record(i), int(block.lines[i]), int(block.widths[i])
             if record.startswith("```") or (record.startswith("# ") and count < width):
@@ -137,13 +131,13 @@ class _Body:
 
     def _refusal(self, line: int, count: int) -> InvalidInput:
         width = len(self.layout.names)
-        remedy = (
-            "The file may be cut short. Mend the line, or set `ragged_rows` to `skip` or `pad`"
-            if count < width
-            else "Put quotes around any cell that holds the delimiter, or set `ragged_rows=skip`"
-        )
-        return InvalidInput(
-            f"Line {line:,} has {counted(count, 'field')}, but the table has "
-            f"{counted(width, 'column')}. {remedy}. If most lines are like it, set `delimiter` "
-            "or `header_row`."
-        )
+        cause = f"Line {line:,} has {counted(count, 'field')}, but the table has {width:,}."
+        remedies = [
+            SetOption("ragged_rows", "skip", "leave such lines out"),
+            SetOption("delimiter", None, "split the lines elsewhere, if most are like it"),
+            SetOption("header_row", None, "take the names from another line"),
+        ]
+        if count > width:
+            return InvalidInput(f"{cause} Quote any cell that holds the delimiter.", *remedies)
+        pad = SetOption("ragged_rows", "pad", "fill short lines with missing values")
+        return InvalidInput(f"{cause} The file may be cut short.", pad, *remedies)

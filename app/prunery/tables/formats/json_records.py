@@ -1,10 +1,14 @@
-"""JSON as a table: an array of records, JSON Lines, or either inside an object."""
+"""JSON as a table: an array of records, JSON Lines, or either inside an object.
+
+The standard decoder is used, because msgspec refuses the NaN that Python writes for a gap, and
+keeps the last of two equal keys without a word.
+"""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
@@ -12,27 +16,27 @@ import numpy as np
 from prunery.errors import InvalidInput, TooLarge
 from prunery.limits import Limits
 from prunery.tables.cells import Cells, check_shape, series_of
-from prunery.tables.formats.source import rewind
 from prunery.tables.layout.header import unique_names
-from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.text import quoted
 
 Record = dict[str, Any]
 
 # Comments and code fences are not JSON, but to refuse them as such beats reading them as CSV.
 _START = re.compile(r'(?:\s*+(?://|```)[^\n]*+)*+\s*+(?:\{\s*["\'}]|\[\s*[\[{\]"\d-])')
-_SPACE = re.compile(r"[ \t\n]*")
+_TOKEN = re.compile(r"[^ \t\n]|\Z")
 _ENVELOPES = ("rows", "data", "records", "items", "results")
 _SHAPE = 'Send an array of objects such as [{"x": 1}], or one object on each line.'
 
 
 def is_json(text: IO[str]) -> bool:
-    rewind(text)
+    text.seek(0)
     return bool(_START.match(text.read(4096)))
 
 
-def read_json(text: IO[str], options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
-    rewind(text)
+def read_json(text: IO[str], reading: Reading) -> Cells:
+    limits = reading.limits
+    text.seek(0)
     content = text.read()
     check_shape(content.count("}\n{"), 0, limits)  # JSON Lines can be counted before it is parsed
     try:
@@ -47,14 +51,10 @@ def read_json(text: IO[str], options: ReadOptions, limits: Limits, notes: list[s
     except ValueError:
         raise InvalidInput("A number in the JSON has thousands of digits. Quote it.") from None
     written = series_of(list(columns)).to_list()
-    names = dict(zip(written, unique_names(written, options, notes), strict=True))
-    return Cells(
-        {names[key]: series_of(columns.pop(key)) for key in written},
-        np.arange(1, height + 1),
-        place_format="record {:,}",
-        written=written,
-        absent={names[key]: row for key, row in absent.items()},
-    )
+    names = dict(zip(written, unique_names(written, reading), strict=True))
+    named = {names[key]: series_of(columns.pop(key)) for key in written}
+    absent = {names[key]: row for key, row in absent.items()}
+    return Cells(named, np.arange(1, height + 1), "record {:,}", written, absent=absent)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Record:
@@ -68,43 +68,32 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
 _decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
 
 
-def _skip_space(content: str, at: int) -> int:
-    return match.end() if (match := _SPACE.match(content, at)) else at
+def _records(content: str, limits: Limits) -> Iterable[Any]:
+    values = _values(content)
+    head = list(islice(values, 2))
+    is_lone_object = len(head) == 1 and _next_token(content, 0)[0] == "{"
+    return _unwrapped(head[0], limits) if is_lone_object else chain(head, values)
 
 
-def _records(content: str, limits: Limits) -> Iterator[Any]:
-    """One record at a time where the layout allows, since objects take far more room than text."""
-    at = _skip_space(content, 0)
-    if content.startswith("[", at):
-        yield from _array_items(content, at)
-        return
-    values = _values(content, at)
-    first = next(values)
-    for second in values:
-        yield from chain([first, second], values)
-        return
-    yield from _unwrapped(first, limits)
-
-
-def _values(content: str, at: int) -> Iterator[Any]:
-    while at < len(content):
+def _values(content: str) -> Iterator[Any]:
+    """An array's items or a series of values, one at a time, since they take far more room."""
+    token, at = _next_token(content, 0)
+    end = "]" if token == "[" else ""
+    token, at = _next_token(content, at + len(end))
+    while token != end:
         value, at = _decode(content, at)
         yield value
-        at = _skip_space(content, at)
-
-
-def _array_items(content: str, at: int) -> Iterator[Any]:
-    at = _skip_space(content, at + 1)
-    while not content.startswith("]", at):
-        value, at = _decode(content, at)
-        yield value
-        at = _skip_space(content, at)
-        if content.startswith(",", at):
-            at = _skip_space(content, at + 1)
-        elif not content.startswith("]", at):
+        token, at = _next_token(content, at)
+        if end and token not in (",", end):
             raise json.JSONDecodeError("Expecting ',' or ']'", content, at)
-    if (at := _skip_space(content, at + 1)) < len(content):
-        raise json.JSONDecodeError("Extra data", content, at)
+        if end and token == ",":
+            token, at = _next_token(content, at + 1)
+    if (extra := _next_token(content, at + 1))[0]:
+        raise json.JSONDecodeError("Extra data", content, extra[1])
+
+
+def _next_token(content: str, at: int) -> tuple[str, int]:
+    return next((match[0], match.start()) for match in _TOKEN.finditer(content, at))
 
 
 def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:

@@ -6,36 +6,28 @@ import numpy as np
 import polars as pl
 
 from prunery.errors import InvalidInput
-from prunery.limits import Limits
 from prunery.tables.cells import Cells, check_shape, series_of
 from prunery.tables.formats.source import check_bytes, size_of
 from prunery.tables.layout.header import unique_names
-from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.tables.table import DTYPES
 from prunery.text import quoted
 
 
-def read_parquet(file: IO[bytes], options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
+def read_parquet(file: IO[bytes], reading: Reading) -> Cells:
+    limits = reading.limits
     try:
         scan = pl.scan_parquet(file.read(size_of(file)))
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), limits)
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InvalidInput(
-            "The Parquet file is damaged or cut short. Send it again; with curl, use --data-binary."
-        ) from None
+        raise InvalidInput("The Parquet file is damaged or cut short. Send it again.") from None
     columns = [_narrowed(column.name, column.alias("")) for column in frame]
     # A long text is stored once however often it is repeated, so only this shows the true size.
-    texts = pl.select(pl.lit(0), *(c.alias(str(i)) for i, c in enumerate(columns)))
-    sizes = texts.select(pl.lit(0), pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
-    check_bytes(sum(sizes.row(0)), limits)
-    names = unique_names(frame.columns, options, notes)
-    return Cells(
-        dict(zip(names, columns, strict=True)),
-        np.arange(1, frame.height + 1),
-        place_format="row {:,}",
-        written=frame.columns,
-    )
+    texts = (column for column in columns if column.dtype == pl.String)
+    check_bytes(sum(int(text.str.len_bytes().cast(pl.Int64).sum()) for text in texts), limits)
+    named = dict(zip(unique_names(frame.columns, reading), columns, strict=True))
+    return Cells(named, np.arange(1, frame.height + 1), "row {:,}", frame.columns)
 
 
 def _narrowed(name: str, column: pl.Series) -> pl.Series:

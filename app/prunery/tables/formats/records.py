@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunery.errors import InvalidInput
-from prunery.tables.formats.source import rewind
 
 Bits = NDArray[np.uint64]
 """One flag for each byte of a block, 64 to a word, lowest bit first."""
@@ -58,8 +57,8 @@ def blocks(
 
     If its columns are `aligned`, a run of spaces counts as one, and as none at a line's ends.
     """
-    rewind(text)
-    for _ in zip(range(first_line - 1), iter(text.readline, ""), strict=False):
+    text.seek(0)
+    for _ in zip(range(first_line - 1), text, strict=False):
         pass
     while chunk := text.read(size) + text.readline():
         data = _whole_records(chunk, text, delimiter, first_line)

@@ -1,5 +1,6 @@
 """What a file is, told from its content alone, and its bytes as text."""
 
+import codecs
 import gzip
 import io
 import re
@@ -12,15 +13,18 @@ from typing import IO, Literal
 
 import chardet
 
-from prunery.errors import InvalidInput, TooLarge
+from prunery.errors import InvalidInput, SetOption, TooLarge
 from prunery.limits import Limits
+from prunery.tables.reading import Reading
 
 Container = Literal["text", "parquet", "workbook"]
 
 FORMATS = "CSV, TSV, Parquet, JSON records, JSON Lines or xlsx, plain or gzipped"
 
 _CHUNK = 2**20
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF32_BE)
+_SET_ENCODING = SetOption("encoding", None, "name the encoding that the file was saved in")
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     rb"%PDF-": "a PDF document",
@@ -70,32 +74,23 @@ def container_of(file: IO[bytes]) -> Container:
 
 
 @contextmanager
-def decoded(file: IO[bytes], encoding: str | None, notes: list[str]) -> Iterator[IO[str]]:
+def decoded(file: IO[bytes], reading: Reading) -> Iterator[IO[str]]:
     """The file as text in which every line ends with a line feed."""
-    if encoding is None:
-        encoding = _detect_encoding(file)
-        if encoding.startswith("utf-16"):
-            notes.append("Read the text as UTF-16.")
-        elif encoding == "cp1252":
-            notes.append("Read the text as Windows-1252. If letters look wrong, set `encoding`.")
-    file.seek(0)
+    given = reading.options.encoding
+    encoding = given if given and not _head(file).startswith(_MARKS) else _detect_encoding(file)
+    if not given and encoding.startswith(("utf-16", "cp1252")):
+        name = "Windows-1252" if encoding == "cp1252" else "UTF-16"
+        reading.notes.append(f"Read the text as {name}. If letters look wrong, set `encoding`.")
     text = io.TextIOWrapper(file, encoding)
     try:
         yield text
     except UnicodeError:
-        raise InvalidInput(
-            f"Line {_first_undecodable_line(file, encoding):,} is not valid {encoding} text. "
-            "Set `encoding` to the one that the file was saved in."
-        ) from None
+        file.seek(0)
+        lines = codecs.decode(file.read(), encoding, "replace").partition("\ufffd")[0].count("\n")
+        cause = f"Line {lines + 1:,} is not valid {encoding} text."
+        raise InvalidInput(cause, _SET_ENCODING) from None
     finally:
         text.detach()
-
-
-def rewind(text: IO[str]) -> None:
-    """Go to the first character after any byte-order mark."""
-    text.seek(0)
-    if text.read(1) != "\ufeff":
-        text.seek(0)
 
 
 def _head(file: IO[bytes]) -> bytes:
@@ -112,9 +107,7 @@ def _gunzip(packed: IO[bytes], out: IO[bytes], limits: Limits) -> None:
                 check_bytes(out.tell() + len(chunk), limits)
                 out.write(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InvalidInput(
-            "The gzip file is cut short or damaged. Send it again; with curl, use --data-binary."
-        ) from None
+        raise InvalidInput("The gzip file is cut short or damaged. Send it again.") from None
 
 
 def _detect_encoding(file: IO[bytes]) -> str:
@@ -123,15 +116,5 @@ def _detect_encoding(file: IO[bytes]) -> str:
         data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
     if found is None:
-        raise InvalidInput(
-            f"The file does not look like text. Send it as {FORMATS}, or set `encoding`."
-        )
+        raise InvalidInput(f"The file does not look like text. Send {FORMATS}.", _SET_ENCODING)
     return found
-
-
-def _first_undecodable_line(file: IO[bytes], encoding: str) -> int:
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, errors="replace")
-    line = next((n for n, content in enumerate(text, 1) if "\ufffd" in content), 1)
-    text.detach()
-    return line

@@ -3,29 +3,28 @@
 import datetime as dt
 import zipfile
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 import polars as pl
 import python_calamine as calamine
 
-from prunery.errors import InvalidInput, TooLarge
-from prunery.limits import Limits
-from prunery.tables.cells import LONG_ID, Cells, Wanted, check_shape, series_of, spelt
+from prunery.errors import InvalidInput, SetOption, TooLarge
+from prunery.tables.cells import LONG_ID, Cells, check_shape, series_of, spelt
 from prunery.tables.formats.source import FORMATS, check_bytes
 from prunery.tables.layout.header import HEAD_ROWS, Row, find_header, unique_names
 from prunery.tables.layout.margins import drop_footer, drop_repeated_headers
-from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.tables.values.missing import PADDING
 from prunery.text import named, quoted
 
 _DAMAGE = (zipfile.BadZipFile, calamine.CalamineError, NotImplementedError, OSError, ValueError)
 
 
-def read_workbook(
-    file: IO[bytes], options: ReadOptions, limits: Limits, wanted: Wanted, notes: list[str]
-) -> Cells:
+def read_workbook(file: IO[bytes], reading: Reading) -> Cells:
+    options, limits, notes = reading.options, reading.limits, reading.notes
     try:
         with zipfile.ZipFile(file) as archive:
             check_bytes(sum(member.file_size for member in archive.infolist()), limits)
@@ -45,15 +44,11 @@ def read_workbook(
     rows = _filled_rows(sheet, options.header_row or 1)
     head = list(islice(rows, HEAD_ROWS))
     written = [Row(place, list(map(_text, values))) for place, values in head]
-    header = find_header(written, options, wanted.names, notes)
-    body = list(chain(head[header.rows_above_body :], rows))
-    names = unique_names(header.names, options, notes)
-    cells = Cells(
-        {name: _series([values[i] for _, values in body]) for i, name in enumerate(names)},
-        np.array([place for place, _ in body], np.int64),
-        place_format="row {:,}",
-        written=header.names,
-    )
+    header, above = find_header(written, reading)
+    body = [*head[above:], *rows]
+    names = unique_names(header, reading)
+    columns = {name: _series([values[i] for _, values in body]) for i, name in enumerate(names)}
+    cells = Cells(columns, np.array([place for place, _ in body], np.int64), "row {:,}", header)
     drop_footer(cells, notes)
     drop_repeated_headers(cells, notes)
     return cells
@@ -65,31 +60,23 @@ def _choose_sheet(
     """The sheet asked for, or else the largest visible one."""
     sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    choices = [SetOption("sheet", name, f"read the sheet {quoted(name)}") for name in names[:5]]
     if choice is not None:
         by_position = {str(position): name for position, name in enumerate(names, 1)}
         if (name := choice if choice in names else by_position.get(choice)) is None:
-            raise InvalidInput(
-                f"There is no sheet {quoted(choice)}. The sheets are {named(names)}."
-            )
-        return book.get_sheet_by_name(name, load_merged_cells=False)
-    best = None
-    for each in sheets:
-        if each.visible == calamine.SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
-            if best is None or _size(sheet) > _size(best):
-                best = sheet
+            raise InvalidInput(f"There is no sheet {quoted(choice)} in {named(names)}.", *choices)
+        return load(name)
+    visible = (load(s.name) for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible)
+    best = max(visible, key=lambda s: (s.width > 1 < s.height, s.width * s.height), default=None)
     if best is None:
-        raise InvalidInput(f"No sheet is visible. Set `sheet` to one of {named(names)}.")
+        raise InvalidInput(f"None of the sheets {named(names)} is visible.", *choices)
     if len(names) > 1:
         notes.append(
             f"Read the sheet {quoted(best.name)}, the largest of {named(names)}. "
             "For another, set `sheet`."
         )
     return best
-
-
-def _size(sheet: calamine.CalamineSheet) -> tuple[bool, int]:
-    return sheet.width > 1 and sheet.height > 1, sheet.width * sheet.height
 
 
 def _filled_rows(sheet: calamine.CalamineSheet, first: int) -> Iterator[tuple[int, Sequence[Any]]]:

@@ -1,86 +1,81 @@
 """Cleaning a column of categories: its gaps, and its several spellings of one label."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import polars as pl
 
 from prunery.tables.cells import as_text
-from prunery.tables.inference.state import Findings
+from prunery.tables.inference.state import Inference
 from prunery.tables.table import Column
-from prunery.tables.values.labels import (
-    case_has_meaning,
-    distinct_up_to,
-    respellings,
-    respelt,
-    spelling_groups,
-    tidied,
-    tidy,
-)
-from prunery.tables.values.missing import NEVER_LABELS, label_gaps, without
+from prunery.tables.values.labels import folded, respelt, tidied, tidy
+from prunery.tables.values.missing import NEVER_LABELS, label_gaps
 from prunery.text import listed, named, quoted
 
 _MOST_LABELS = 50_000
 """A column with more holds identifiers or prose, whose spellings are not compared."""
 
 
-def type_labels(found: Findings, name: str) -> None:
-    text = as_text(found.cells.columns[name])
-    written = distinct_up_to(text, _MOST_LABELS)
-    if written is None:
-        _type_identifiers(found, name, text)
-        return
+def type_labels(state: Inference, name: str) -> None:
+    text = as_text(state.cells.columns[name])
+    # A column's start often shows that it has too many labels.
+    written = text.head(2 * _MOST_LABELS).unique().drop_nulls()
+    if len(written) <= _MOST_LABELS < len(text) / 2:
+        written = text.unique().drop_nulls()
+    if is_prose := len(written) > _MOST_LABELS:
+        text = tidied(text)
+        written = text.filter(text.is_in([*NEVER_LABELS, *state.gaps, "NA", ""])).unique()
     labels = {cell: tidy(cell) for cell in written.to_list()}
-    gaps = _gaps(found, name, set(labels.values()))
-    merges, keep_case = _merges(found, name, text, labels, gaps)
+    gaps = _gaps(state, name, set(labels.values()))
+    merges, keep_case = ({}, False) if is_prose else _merges(state, name, text, labels, gaps)
     final = {**merges, **dict.fromkeys(["", *gaps])}
     values = respelt(text, {cell: final.get(label, label) for cell, label in labels.items()})
     if values.null_count() == len(values):
-        found.remark(name, "no values")
+        state.remark(name, "no values")
     column = Column(name=name, type="category", missing=tuple(gaps), keep_case=keep_case)
-    found.typed[name] = column, values
+    state.typed[name] = column, values
 
 
-def _type_identifiers(found: Findings, name: str, text: pl.Series) -> None:
-    text = tidied(text)
-    suspects = set(text.filter(text.is_in([*NEVER_LABELS, *found.gaps, "NA", ""])).unique())
-    gaps = _gaps(found, name, suspects)
-    column = Column(name=name, type="category", missing=tuple(gaps))
-    found.typed[name] = column, without(text, suspects.intersection(["", *gaps]))
-
-
-def _gaps(found: Findings, name: str, labels: set[str]) -> list[str]:
-    if name in found.given_missing:
-        return sorted(set(found.given_missing[name]) - {""})
-    gaps = sorted(label_gaps(labels, found.gaps))
+def _gaps(state: Inference, name: str, labels: set[str]) -> list[str]:
+    if name in state.given_missing:
+        return sorted(set(state.given_missing[name]) - {""})
+    gaps = sorted(label_gaps(labels, state.gaps))
     if gaps:
         advice = "To keep such a label, set `missing=COLUMN:`."
-        found.remark(name, f"read {named(gaps)} as missing", advice)
+        state.remark(name, f"read {named(gaps)} as missing", advice)
     if "NA" in labels and "NA" not in gaps:
-        reason = "other columns leave their gaps blank" if "" in found.gaps else "it is among codes"
+        reason = "other columns leave their gaps blank" if "" in state.gaps else "it is among codes"
         advice = "If it means missing, set `missing=NA`."
-        found.remark(name, f'kept "NA" as a category, since {reason}', advice)
+        state.remark(name, f'kept "NA" as a category, since {reason}', advice)
     return gaps
 
 
 def _merges(
-    found: Findings, name: str, text: pl.Series, labels: dict[str, str], gaps: list[str]
+    state: Inference, name: str, text: pl.Series, labels: dict[str, str], gaps: list[str]
 ) -> tuple[dict[str, str], bool]:
     """The spellings to replace by commoner ones, and whether case tells labels apart."""
     distinct = sorted(set(labels.values()) - {"", *gaps})
-    keep_case = name in found.options.keep_case
-    groups = spelling_groups(distinct, keep_case)
+    keep_case = name in state.options.keep_case
+    groups = _spelling_groups(distinct, keep_case)
     if len(groups) == len(distinct):
         return {}, keep_case
-    if not keep_case and case_has_meaning(groups):
-        example = next(group for group in groups if len(group) > 1)
-        found.remark(
-            name, f"kept {named(example)} apart, since case seems to tell its labels apart"
-        )
-        keep_case, groups = True, spelling_groups(distinct, keep_case=True)
+    # Case has a meaning if it is all that tells labels apart (AA, Aa, aa), or in an alphabet.
+    letters = sum(len(group) > 1 and len(group[0]) == 1 for group in groups)
+    if not keep_case and (len(groups[0][0]) <= 2 if len(groups) == 1 else letters > 5):
+        example = named(next(group for group in groups if len(group) > 1))
+        state.remark(name, f"kept {example} apart, since case seems to tell its labels apart")
+        keep_case, groups = True, _spelling_groups(distinct, keep_case=True)
     counts: Counter[str] = Counter()
     for cell, count in text.drop_nulls().alias("cell").value_counts().iter_rows():
         counts[labels[cell]] += count
-    if merges := respellings(groups, counts):
+    ranked = [sorted(g, key=lambda label: (-counts[label], len(label), label)) for g in groups]
+    if merges := {rare: usual for usual, *others in ranked for rare in others}:
         pairs = listed(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merges.items())
-        found.remark(name, f"read {pairs}", "If case matters, set `keep_case=COLUMN`.")
+        state.remark(name, f"read {pairs}", "If case matters, set `keep_case=COLUMN`.")
     return merges, keep_case
+
+
+def _spelling_groups(labels: list[str], keep_case: bool) -> list[list[str]]:
+    groups = defaultdict(list)
+    for label in labels:
+        groups[folded(label, keep_case)].append(label)
+    return list(groups.values())

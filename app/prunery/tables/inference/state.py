@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
 from prunery.tables.cells import Cells
 from prunery.tables.options import ReadOptions
 from prunery.tables.table import Column, ColumnType
@@ -20,7 +20,7 @@ _MOST_SPELLINGS_KEPT = 100
 
 
 @dataclass
-class Findings:
+class Inference:
     cells: Cells
     options: ReadOptions
     given_types: dict[str, ColumnType]
@@ -63,14 +63,21 @@ class Findings:
         if left.strays:
             examples = left.examples(text, self.cells)
             if name in self.given_types:
-                self._force(column, values, left, examples)
+                if values.null_count() == len(values):
+                    raise InvalidInput(
+                        f"No cell of column {quoted(name)} can be read as {noun}: {examples}.",
+                        SetOption("types", f"{name}:category", "keep the column as labels"),
+                        SetOption("decimal", None, "read numbers with another decimal mark"),
+                        SetOption("date_format", None, "read dates in another form"),
+                    )
+                self.remark(name, f"read as missing what is not {noun} ({examples})")
                 column = column.model_copy(update={"missing": left.strays[:_MOST_SPELLINGS_KEPT]})
             elif _are_slips(left, values):
                 raise InvalidInput(
                     f"Column {quoted(name)} has {counted(len(left.rows), 'cell')} that cannot be "
-                    f"read as {noun} like the rest: {examples}. Correct the file, or set "
-                    f"`types={name}:{column.type}` to read such cells as missing, or "
-                    f"`types={name}:category` to keep the column as labels."
+                    f"read as {noun} like the rest: {examples}.",
+                    SetOption("types", f"{name}:{column.type}", "read such cells as missing"),
+                    SetOption("types", f"{name}:category", "keep the column as labels"),
                 )
             else:
                 self.remark(
@@ -81,15 +88,6 @@ class Findings:
                 return False
         self.accept(column, values, left.gaps)
         return True
-
-    def _force(self, column: Column, values: pl.Series, left: Unread, examples: str) -> None:
-        noun = TYPE_NOUNS[column.type]
-        if values.null_count() == len(values):
-            raise InvalidInput(
-                f"No cell of column {quoted(column.name)} can be read as {noun}: {examples}. "
-                "Change its entry in `types`, or give its `decimal` or `date_format`."
-            )
-        self.remark(column.name, f"read as missing what is not {noun} ({examples})")
 
 
 def _are_slips(left: Unread, values: pl.Series) -> bool:

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import IO
 
+import clevercsv
 import numpy as np
 
 from prunery.limits import Limits
 from prunery.tables.cells import check_shape
 from prunery.tables.formats.records import blocks, fields
-from prunery.tables.formats.source import rewind
 from prunery.tables.layout.header import HEAD_ROWS, Row, find_header, unique_names, usual_width
-from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.tables.values.labels import name_key
 from prunery.tables.values.missing import PADDING
 
@@ -37,18 +36,11 @@ class Layout:
     padded: bool
     """Whether those have spaces around their cells."""
 
-    @cached_property
-    def fewest_fields(self) -> int:
-        """A row may stop after the last named column."""
-        named = [i + 1 for i, name in enumerate(self.written) if name]
-        return max(named, default=len(self.names))
 
-
-def find_layout(
-    text: IO[str], options: ReadOptions, limits: Limits, expected: Collection[str], notes: list[str]
-) -> Layout:
+def find_layout(text: IO[str], reading: Reading) -> Layout:
+    options, limits, expected = reading.options, reading.limits, reading.expected
     start = options.header_row or 1
-    rewind(text)
+    text.seek(0)
     delimiter, aligned = options.delimiter, False
     if hint := re.fullmatch(r'"?sep=([,;\t| ])"?\n', text.readline(16)):
         delimiter, start = delimiter or hint[1], max(start, 2)
@@ -57,20 +49,19 @@ def find_layout(
         delimiter = _detect_delimiter(lines, expected)
         aligned = delimiter == " " and ("  " in lines or "\n " in lines)
         if delimiter in _DELIMITERS and delimiter != ",":
-            notes.append(f"Fields are separated by {_DELIMITERS[delimiter]}s.")
+            reading.notes.append(f"Fields are separated by {_DELIMITERS[delimiter]}s.")
     head = list(islice(_head(text, delimiter, start, aligned, limits), HEAD_ROWS))
     rows = [row for row, _ in head]
-    header = find_header(rows, options, expected, notes)
-    written, body = header.names, head[header.rows_above_body :]
-    sample = rows[header.rows_above_body :]
+    written, above = find_header(rows, reading)
+    body, sample = head[above:], rows[above:]
     if delimiter == "," and len(written) == 1 and expected:
         delimiter, sample = _NO_DELIMITER, []  # any comma below is a decimal comma, or text
     elif body and usual_width(sample) == len(written) + 1 and _has_row_names(body):
         written = ["", *written]
-    if header.rows_above_body:
-        row, record = head[header.rows_above_body - 1]
+    if above:
+        row, record = head[above - 1]
         start = row.place + record.count("\n") + 1
-    names = unique_names(written, options, notes)
+    names = unique_names(written, reading)
     padded = any(f"{delimiter} " in record or f" {delimiter}" in record for _, record in body)
     return Layout(delimiter, aligned, names, written, start, sample, padded)
 
@@ -82,7 +73,7 @@ def _has_row_names(body: Sequence[tuple[Row, str]]) -> bool:
 
 
 def _first_lines(text: IO[str], start: int) -> str:
-    rewind(text)
+    text.seek(0)
     lines = islice(iter(text.readline, ""), min(start - 1, 2**31), None)
     sample = ""
     for line in islice((line for line in lines if line.strip()), HEAD_ROWS):
@@ -95,17 +86,12 @@ def _first_lines(text: IO[str], start: int) -> str:
 def _detect_delimiter(sample: str, expected: Collection[str]) -> str:
     if name_key(sample.partition("\n")[0].strip('"')) in map(name_key, expected):
         return _NO_DELIMITER
-    candidates = [mark for mark in _DELIMITERS if mark in sample]
-    if candidates == [" "]:
-        widths = {len(re.findall(r'"[^"]*"|[^ ]+', line)) for line in sample.splitlines()[1:]}
-        return " " if len(widths) == 1 and widths != {1} else ","
-    candidates = [mark for mark in candidates if mark != " "] or [","]
-    if len(candidates) == 1:
-        return candidates[0]
-    import clevercsv  # slow to import, and seldom needed
-
-    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
-    return (dialect and dialect.delimiter) or max(candidates, key=sample.count)
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=list(",;\t|"))
+    if dialect and dialect.delimiter:
+        return str(dialect.delimiter)
+    # Offered spaces, CleverCSV splits a lone column of names such as New York, Paris and Rome.
+    widths = {len(re.findall(r'"[^"]*"|[^ ]+', line)) for line in sample.splitlines()[1:]}
+    return " " if len(widths) == 1 and widths != {1} else ","
 
 
 def _head(

@@ -3,17 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from prunery.errors import InvalidInput
-from prunery.tables.options import ReadOptions
+from prunery.errors import InvalidInput, SetOption
+from prunery.tables.reading import Reading
 from prunery.tables.values.dates import formats_of
 from prunery.tables.values.labels import name_key, tidy
 from prunery.tables.values.missing import is_gap
 from prunery.tables.values.numbers import UNIT, is_number
-from prunery.text import JOINED_LINES, counted, listed, quoted
+from prunery.text import counted, listed, quoted
 
 HEAD_ROWS = 60
 """How many rows that are not blank the header is looked for in."""
@@ -21,6 +20,8 @@ HEAD_ROWS = 60
 _ROWS_COMPARED = 8
 _COLUMNS_COMPARED = 60
 _UNIT_CELL = re.compile(rf"{UNIT}|-|\[\D.*\]|\(\D.*\)")
+_NO_HEADER = SetOption("header_row", "0", "read a file that has no header")
+_OTHER_HEADER = SetOption("header_row", None, "take the names from another row")
 
 
 class Row(NamedTuple):
@@ -34,18 +35,9 @@ class Row(NamedTuple):
         return {i for i, cell in enumerate(self.cells) if cell}
 
 
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    """As written, with "" for a column that has none."""
-    rows_above_body: int
-    """How many of the first rows are titles, the header and units."""
-
-
-def find_header(
-    rows: Sequence[Row], options: ReadOptions, expected: Collection[str], notes: list[str]
-) -> Header:
-    """`expected` holds names that the header should have, if any are known."""
+def find_header(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
+    """The names as written, with "" for none; and how many of the rows lie above the data."""
+    options, notes = reading.options, reading.notes
     if not rows:
         raise InvalidInput(
             "The file has no rows. Send a header with the column names, and rows below it."
@@ -53,22 +45,19 @@ def find_header(
             else f"`header_row` is {options.header_row}, but the file has nothing from there on."
         )
     if options.header_row is None:
-        at = _row_naming(rows, expected)
+        at = _row_naming(rows, reading.expected)
         at = _guess(rows) if at is None else at
     else:
         at = 0 if options.header_row else None
     if at is None:
         if options.header_row is None:
             if len(rows) == 1:
-                raise InvalidInput(
-                    "The file has one row, and no header. If that is so, set `header_row=0`. "
-                    + JOINED_LINES
-                )
+                raise InvalidInput("The file has one row, and no header.", _NO_HEADER)
             notes.append(
                 "The first row holds values, so the columns are numbered. "
                 f"If it holds their names, set `header_row={rows[0].place}`."
             )
-        return Header([""] * len(rows[0].cells), 0)
+        return [""] * len(rows[0].cells), 0
     if at:
         notes.append(
             f"Skipped {counted(at, 'title row')} above the header. "
@@ -79,10 +68,10 @@ def find_header(
         if fits(rows[body:]):
             notes.append(f"Skipped row {rows[body].place}, which holds {what}.")
             body += 1
-    return Header(rows[at].cells, body)
+    return rows[at].cells, body
 
 
-def unique_names(written: Sequence[str], options: ReadOptions, notes: list[str]) -> list[str]:
+def unique_names(written: Sequence[str], reading: Reading) -> list[str]:
     """A name for every column: `column_3` where there is none."""
     names = [tidy(name) for name in written]
     taken = set(names)
@@ -92,12 +81,10 @@ def unique_names(written: Sequence[str], options: ReadOptions, notes: list[str])
     for i, name in enumerate(names):
         if name and first_at.setdefault(name, i) == i:
             continue
-        if name and not options.rename_duplicates:
-            raise InvalidInput(
-                f"Columns {first_at[name] + 1} and {i + 1} are both named {quoted(name)}. Rename "
-                "one, or set `rename_duplicates=true`. If that row is not the header, set "
-                "`header_row` (0 for none)."
-            )
+        if name and not reading.options.rename_duplicates:
+            cause = f"Columns {first_at[name] + 1} and {i + 1} are both named {quoted(name)}."
+            rename = SetOption("rename_duplicates", "true", "number repeated names")
+            raise InvalidInput(cause, rename, _OTHER_HEADER, _NO_HEADER)
         stem = names[i] = name or f"column_{i + 1}"
         while names[i] in taken:
             names[i] = f"{stem}_{next(suffixes.setdefault(stem, count(2)))}"
@@ -105,7 +92,7 @@ def unique_names(written: Sequence[str], options: ReadOptions, notes: list[str])
         if name:
             renamed.append(quoted(names[i]))
     if renamed:
-        notes.append(f"Numbered repeated column names: {listed(renamed)}.")
+        reading.notes.append(f"Numbered repeated column names: {listed(renamed)}.")
     return names
 
 
@@ -153,8 +140,10 @@ def _guess(rows: Sequence[Row]) -> int | None:
         return None
     raise InvalidInput(
         f"Row {rows[0].place} has {counted(len(rows[0].filled), 'name')} for "
-        f"{counted(len(used), 'column')}, and no other row looks like a header. Set `header_row` "
-        "(0 for none), or `delimiter` if the fields are split in the wrong places."
+        f"{counted(len(used), 'column')}, and no other row looks like a header.",
+        _OTHER_HEADER,
+        _NO_HEADER,
+        SetOption("delimiter", None, "split the fields elsewhere"),
     )
 
 

@@ -6,7 +6,7 @@ import re
 import polars as pl
 
 from prunery.tables.cells import Cells, as_text
-from prunery.tables.options import ReadOptions
+from prunery.tables.reading import Reading
 from prunery.tables.values.missing import PADDING, is_gap
 from prunery.tables.values.numbers import OTHER_MARK, is_number, parse_numbers, unit_of
 from prunery.text import counted, listed, named, quoted
@@ -53,9 +53,9 @@ def drop_repeated_headers(cells: Cells, notes: list[str]) -> None:
     cells.drop(rows)
 
 
-def drop_spare_columns(cells: Cells, options: ReadOptions, notes: list[str]) -> None:
+def drop_spare_columns(cells: Cells, reading: Reading) -> None:
     """Drop unnamed columns that are empty or only number the rows, unless given a type."""
-    kept = options.given_types()
+    kept, notes = reading.options.given_types(), reading.notes
     empty = {name for name in cells.unnamed if name not in kept and is_blank(cells.columns[name])}
     if empty and len(empty) < len(cells.columns):
         notes.append(f"Skipped {counted(len(empty), 'column')} with no name and no values.")
@@ -64,14 +64,9 @@ def drop_spare_columns(cells: Cells, options: ReadOptions, notes: list[str]) -> 
     if len(unnamed) == len(cells.columns):
         return
     first = next(iter(cells.columns))
-    for name in [name for name in cells.columns if _INDEX.fullmatch(name) or name == first]:
-        is_index = name in unnamed or _INDEX.fullmatch(name)
-        if (
-            is_index
-            and name not in kept
-            and len(cells.columns) > 1
-            and _counts(cells.columns[name])
-        ):
+    indexes = [n for n in cells.columns if _INDEX.fullmatch(n) or (n == first and n in unnamed)]
+    for name in indexes:
+        if name not in kept and len(cells.columns) > 1 and _counts(cells.columns[name]):
             del cells.columns[name]
             notes.append(
                 f"Skipped the index column {quoted(name)}. To keep it, set `types={name}:number`."

@@ -1,13 +1,14 @@
 """Dates and times as people write them. Times with an offset become UTC."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import reduce
 
 import polars as pl
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
+from prunery.tables.cells import Cells
 from prunery.tables.values.missing import PADDING
 from prunery.text import quoted
 
@@ -18,7 +19,8 @@ Readings = dict[str | None, pl.Series]
 
 _LONGEST = 100
 _MOST_FORMATS = 50
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_PURPOSES = {part[0]: f"read the {part} first" for part in ("day", "month", "year")}
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?P<gap>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
@@ -31,10 +33,9 @@ _DATES = {
     r"\d\d\.\d\d\.(?P<year>\d\d)": ["%d.%m.{Y}", "%m.%d.{Y}"],
     r"\d\d-\d\d-\d\d": ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d"],
     rf"\d\d?(?P<a>[-/])\d\d?(?P=a){_YEAR}": ["%d{a}%m{a}{Y}", "%m{a}%d{a}{Y}"],
-    rf"\d\d?(?P<a>\.? |[-/]?){_MONTH}(?P<b>[.,]? |[-/]?){_YEAR}": ["%d{a}%B{b}{Y}"],
-    rf"{_MONTH}(?P<a>\.? |[-/])\d\d?(?P<b>,? |[-/]){_YEAR}": ["%B{a}%d{b}{Y}"],
+    rf"\d\d?(?P<a>\.? |[-/]?){MONTH}(?P<b>[.,]? |[-/]?){_YEAR}": ["%d{a}%B{b}{Y}"],
+    rf"{MONTH}(?P<a>\.? |[-/])\d\d?(?P<b>,? |[-/]){_YEAR}": ["%B{a}%d{b}{Y}"],
 }
-_MONTHS = {r"\d{4}-\d\d": "%Y-%m", r"\d\d/\d{4}": "%m/%Y", rf"{_MONTH} \d{{4}}": "%B %Y"}
 _ORNAMENTS = r"(?i)(\d)(?:st|nd|rd|th)\b|\b(sep)t\b"
 """Ordinal endings and the t of Sept, which have no strftime code."""
 _PATTERNS = {
@@ -57,25 +58,10 @@ def formats_of(cell: str) -> list[str]:
     return []
 
 
-def month_format(cell: str) -> str | None:
-    """The format of a month with no day, such as 2024-01 or Jan 2024."""
-    return next((f for shape, f in _MONTHS.items() if re.fullmatch(shape, cell, re.I)), None)
-
-
 def _time(parts: dict[str, str]) -> str:
-    if not parts["gap"]:
-        return ""
-    return "".join(
-        [
-            parts["gap"],
-            "%I:%M" if parts["half"] else "%H:%M",
-            parts["seconds"] and ":%S",
-            parts["fraction"] and "%.f",
-            parts["half"] and " %p",
-            parts["zone"],
-            parts["offset"] and "%#z",
-        ]
-    )
+    codes = {"seconds": ":%S", "fraction": "%.f", "half": " %p", "zone": parts["zone"]}
+    rest = "".join(code for part, code in {**codes, "offset": "%#z"}.items() if parts[part])
+    return parts["gap"] and parts["gap"] + ("%I:%M" if parts["half"] else "%H:%M") + rest
 
 
 def order_of(date_format: str | None) -> str:
@@ -101,16 +87,16 @@ def best_readings(text: pl.Series, formats: Sequence[str]) -> Readings:
 
 
 def only_reading(
-    readings: Readings, name: str, text: pl.Series, place: Callable[[int], str]
+    readings: Readings, name: str, text: pl.Series, cells: Cells
 ) -> tuple[str | None, pl.Series]:
     """The format and the values, unless two readings disagree."""
     (first, values), *others = readings.items()
-    for second, other in others:
+    for _, other in others:
         for row in values.ne_missing(other).arg_true().head(1):
             raise InvalidInput(
-                f"In column {quoted(name)}, {quoted(text[row])} at {place(row)} has two readings, "
-                "and the other dates do not show whether the day or the month comes first. "
-                f"Set `date_format` to `{first}` or `{second}` (in a URL, write % as %25)."
+                f"{cells.cite(name, text, row)} has two readings, and the other dates do not show "
+                "whether the day or the month comes first.",
+                *(SetOption("date_format", f, _PURPOSES[order_of(f)[0]]) for f in readings),
             )
     return (None if others else first), values
 

@@ -39,14 +39,6 @@ def tidied(text: pl.Series) -> pl.Series:
     return text.str.replace_many(list(_ODD_SPACES), [" "])
 
 
-def distinct_up_to(text: pl.Series, most: int) -> pl.Series | None:
-    """A column's distinct cells, unless there are more than `most`, as its start often shows."""
-    if len(text) > 4 * most and text.head(2 * most).n_unique() > most + 1:
-        return None
-    distinct = text.unique().drop_nulls()
-    return distinct if len(distinct) <= most else None
-
-
 def folded(label: str, keep_case: bool = False) -> str:
     """Equal for labels that differ by case, spacing, type style or a final full stop."""
     if not label.isascii():
@@ -54,30 +46,6 @@ def folded(label: str, keep_case: bool = False) -> str:
     label = " ".join(label.split())
     label = label.removesuffix(".") or label
     return label if keep_case else label.casefold()
-
-
-def spelling_groups(labels: Iterable[str], keep_case: bool) -> list[list[str]]:
-    groups = defaultdict(list)
-    for label in labels:
-        groups[folded(label, keep_case)].append(label)
-    return list(groups.values())
-
-
-def case_has_meaning(groups: Sequence[Sequence[str]]) -> bool:
-    """Whether case is all that tells labels apart (AA, Aa, aa), or they are an alphabet."""
-    if len(groups) == 1:
-        return len(groups[0][0]) <= 2
-    return sum(len(group) > 1 and len(group[0]) == 1 for group in groups) > 5
-
-
-def respellings(groups: Iterable[Sequence[str]], counts: Mapping[str, int]) -> dict[str, str]:
-    """Each rarer spelling, with the commonest of its group."""
-    changes: dict[str, str] = {}
-    for group in groups:
-        if len(group) > 1:
-            usual, *others = sorted(group, key=lambda label: (-counts[label], len(label), label))
-            changes |= dict.fromkeys(others, usual)
-    return changes
 
 
 def match_levels(labels: Iterable[str], levels: Sequence[str], keep_case: bool) -> dict[str, str]:
@@ -108,5 +76,4 @@ def respelt(text: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
 
 def parse_booleans(text: pl.Series, words: Mapping[str, bool]) -> pl.Series:
     meanings = {c: words.get(c.strip(PADDING).lower()) for c in text.unique().drop_nulls()}
-    true, false = (text.is_in([c for c in meanings if meanings[c] is b]) for b in (True, False))
-    return true.set(~(true | false).fill_null(False), None)
+    return text.replace_strict(meanings, default=None, return_dtype=pl.Boolean)

@@ -10,11 +10,16 @@ from typing import Literal
 
 import polars as pl
 
+from prunery.errors import SetOption
 from prunery.tables.values.missing import PADDING
 
 Mark = Literal[".", ","]
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
+SET_DECIMAL = {
+    ".": SetOption("decimal", ".", "read decimal points"),
+    ",": SetOption("decimal", ",", "read decimal commas"),
+}
 
 CURRENCY = (
     r"(?:US|HK|NZ|[ACRS])?\$|[€£¥₹₩₽₺₪฿₫₴₱₦]|kr|zł|Kč"
