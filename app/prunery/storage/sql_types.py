@@ -11,6 +11,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from prunery.text import scrubbed
+
 
 class AnyText(TypeDecorator[str]):
     """Text from anywhere. Postgres refuses NUL, and both refuse lone surrogates."""
@@ -19,7 +21,7 @@ class AnyText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.encode(errors="replace").decode().replace("\0", "\ufffd")
+        return value and scrubbed(value).replace("\0", "\ufffd")
 
 
 class Moment(TypeDecorator[datetime]):
