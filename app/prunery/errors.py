@@ -1,24 +1,31 @@
 """What can go wrong, in the product's terms. Only the API layer maps these to statuses."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
 
 
-class SetOption(NamedTuple):
-    """A remedy: give a reading option, such as `date_format`, this value."""
-
-    option: str
-    value: str | None
-    """None where only the user can know it."""
-    purpose: str
-    """What that does, as it would follow "to": "read the day first"."""
+def _doc(description: str, example: object) -> Any:
+    return Field(description=description, examples=[example])
 
 
-class Call(NamedTuple):
-    """A remedy: an operation of the service, by the name of its route."""
+@dataclass(frozen=True)
+class SetOption:
+    """A remedy: give a reading option this value."""
 
-    operation: str
-    arguments: dict[str, object]
-    purpose: str
+    option: Annotated[str, _doc("The option.", "date_format")]
+    value: Annotated[str | None, _doc("Null where only the user can know it.", "%d/%m/%Y")]
+    purpose: Annotated[str, _doc('What that does, as it would follow "to".', "read the day first")]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A remedy: an operation of the service."""
+
+    operation: Annotated[str, _doc("The name of its route.", "cancel_run")]
+    arguments: Annotated[dict[str, Any], _doc("Its parameters, by name.", {"run_id": "run_1"})]
+    purpose: Annotated[str, _doc('What that does, as it would follow "to".', "stop the run")]
 
 
 Remedy = SetOption | Call

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-import orjson
+import msgspec
 
 from prunery.settings import Settings
 from prunery.storage import models
@@ -25,7 +25,7 @@ def store(service, frozen):
 
 
 def send(client, ref, rows, headers=None, **params):
-    body = orjson.dumps({"rows": rows})
+    body = msgspec.json.encode({"rows": rows})
     return client.post(f"/v1/models/{ref}/predict", content=body, params=params, headers=headers)
 
 

@@ -7,16 +7,22 @@ from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Scope
 
-from prunery.api.replies import PROBLEM_JSON, Problem
+from prunery.api.declarations import PROBLEM_JSON
+from prunery.api.remedies import worded
 from prunery.errors import Busy, Conflict, InvalidInput, NotFound, PruneryError, TooLarge
 from prunery.logs import request_id
+from prunery.replies.common import Problem
 from prunery.storage.database import Unavailable
 
 log = logging.getLogger(__name__)
+
+MAX_SPEC_BYTES = 16 * 2**20
+"""The limit on bodies that hold no rows, which are parsed in memory."""
 
 _STATUSES = {
     NotFound: 404,
@@ -30,13 +36,24 @@ _MAX_FAULTS = 5
 
 
 def problem(
-    scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None
+    scope: Scope, status: int, error: str | PruneryError, headers: Mapping[str, str] | None = None
 ) -> Response:
-    detail = detail.encode(errors="backslashreplace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    if scope["path"].startswith("/v2"):
-        body.error = detail
-    return Response(body.model_dump_json(exclude_none=True), status, headers, PROBLEM_JSON)
+    """An error's notes are advice on HTTP, and so are left out of its `cause`."""
+    cause = str(error).encode(errors="backslashreplace").decode()
+    remedies, notes = getattr(error, "remedies", ()), getattr(error, "__notes__", ())
+    detail = " ".join([worded(scope["app"], cause, remedies) if remedies else cause, *notes])
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, detail=detail, cause=cause, remedies=remedies)
+    body.error = detail if scope["path"].startswith("/v2") else None
+    text = body.model_dump_json(exclude=None if body.error else {"error"})
+    return Response(text, status, headers, PROBLEM_JSON)
+
+
+def too_large(scope: Scope, limit: int) -> TooLarge:
+    remedy = "Send less, or raise PRUNERY_MAX_BODY_BYTES."
+    if limit == MAX_SPEC_BYTES and not scope["policy"].rows:
+        remedy = "Tables go to POST /v1/datasets."
+    return TooLarge(f"The body is over this route's limit of {limit:,} bytes. {remedy}")
 
 
 def problem_for(scope: Scope, error: BaseException) -> Response:
@@ -46,15 +63,14 @@ def problem_for(scope: Scope, error: BaseException) -> Response:
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return problem(
-                scope, status, str(error), {"Retry-After": "5"} if status in (429, 503) else {}
+                scope, status, error, {"Retry-After": "5"} if status in (429, 503) else {}
             )
     if isinstance(error, RequestValidationError):
         faults = dict.fromkeys(map(_in_words, error.errors()))
         return problem(scope, 422, " ".join(list(faults)[:_MAX_FAULTS]))
     if isinstance(error, HTTPException):
-        # FastAPI wraps whatever is raised while it reads a body.
-        if isinstance(error.__cause__, PruneryError):
-            return problem_for(scope, error.__cause__)
+        if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            return problem(scope, 413, too_large(scope, scope[MAX_BODY_SIZE_SCOPE_KEY]))
         return problem(
             scope, error.status_code, f"{error.detail.rstrip('.')}. See /docs.", error.headers
         )

@@ -4,9 +4,13 @@ import threading
 from dataclasses import dataclass, field
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Depends, Request
 
+from prunery.api.declarations import Ref
 from prunery.queue import Endings, Wake
+from prunery.serving.model_cache import ModelCache
+from prunery.serving.served import ServedModel
 from prunery.settings import Settings
 from prunery.storage.database import Database
 
@@ -15,6 +19,7 @@ from prunery.storage.database import Database
 class Services:
     settings: Settings
     database: Database
+    models: ModelCache
     wake: Wake
     endings: Endings | None
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -27,3 +32,10 @@ async def _services(request: Request) -> Services:
 
 
 Service = Annotated[Services, Depends(_services)]
+
+
+async def _served(ref: Ref, service: Service) -> ServedModel:
+    return service.models.loaded(ref) or await to_thread.run_sync(service.models.get, ref)
+
+
+Served = Annotated[ServedModel, Depends(_served)]

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from anyio import to_thread
 from starlette.datastructures import UploadFile
@@ -40,8 +40,8 @@ class Upload(NamedTuple):
 async def received(request: Request) -> AsyncIterator[Upload]:
     """The request's file, streamed to a temporary one that lasts for the block."""
     with NamedTemporaryFile(prefix="prunery-upload-") as file:
-        filename = None
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        filename, media_type = None, request.headers.get("content-type", "").lower()
+        if media_type.startswith("multipart/form-data"):
             async with request.form(max_files=1, max_fields=20) as form:
                 part = form.get("file")
                 if not isinstance(part, UploadFile):
@@ -61,4 +61,16 @@ async def received(request: Request) -> AsyncIterator[Upload]:
                     pending.clear()
             file.write(pending)
         file.flush()
-        yield Upload(Path(file.name), filename)
+        try:
+            yield Upload(Path(file.name), filename)
+        except InvalidInput as error:
+            # That is the type that curl gives to both -d and --data-binary.
+            if "urlencoded" in media_type and _is_one_line(file):
+                error.add_note("With curl, use --data-binary, since -d drops the line breaks.")
+            raise
+
+
+def _is_one_line(file: IO[bytes]) -> bool:
+    file.seek(0)
+    start = file.read(_BUFFER_BYTES)
+    return b"\n" not in start and not start.startswith((b"{", b"["))

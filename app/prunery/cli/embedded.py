@@ -3,15 +3,15 @@
 import logging
 import os
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from typing import Self
 
 from prunery.errors import PruneryError
+from prunery.processes import PYTHON, spawn
 from prunery.queue import Endings
 
-WORKER_COMMAND = [sys.executable, "-P", "-m", "prunery_workers"]
+WORKER_COMMAND = [*PYTHON, "prunery_workers"]
 WORKER_DEFAULTS = {"MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
 """Environment variables that make glibc give large arrays back, rather than hoard them."""
 
@@ -21,8 +21,9 @@ log = logging.getLogger(__name__)
 class EmbeddedWorker:
     """Keeps one worker process running for the length of a `with` block.
 
-    The worker prints a line once it is ready and whenever it ends a run. It wakes at any byte on
-    its standard input, and stops when that pipe closes, as it does even if this process is killed.
+    Unlike a `Child`, it is never called: it finds its work in the database. It prints a line once
+    it is ready and whenever it ends a run. It wakes at any byte on its standard input, and stops
+    when that pipe closes, as it does even if this process is killed.
     """
 
     def __init__(self, log_level: str) -> None:
@@ -60,13 +61,7 @@ class EmbeddedWorker:
             os.write(self._our_end, b"\n")
 
     def _start(self) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [*WORKER_COMMAND, "--embedded"],
-            env=self._env,
-            stdin=self._their_end,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the parent, which stops things in order.
-        )
+        return spawn("prunery_workers", "--embedded", stdin=self._their_end, env=self._env)
 
     def _supervise(self) -> None:
         while True:

@@ -1,64 +1,37 @@
 """Predictions written as JSON or CSV, a block of rows at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 import polars as pl
-from pydantic import BaseModel
+from msgspec.json import encode
 
 from prunery.arrays import Ints
 from prunery.model.rules import literal, prediction
-from prunery.serving.served import InputWarning, ServedModel
-from prunery.spec import Label, doc
+from prunery.replies.predictions import Explanation
+from prunery.serving.served import Answer, ServedModel
+from prunery.spec import Label
 
 _BLOCK_CELLS = 2**15
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 
 
-class Explanation(BaseModel):
-    """Why a row got its prediction."""
-
-    leaf: Annotated[int, doc("The leaf's node number, as in the exports.", 7)]
-    rule: Annotated[str, doc("What all rows in that leaf satisfy.", "tenure <= 5.5 or missing")]
-    support: Annotated[int, doc("Training rows in the leaf.", 412)]
-
-
-class Predictions(BaseModel):
-    """One entry for each row, in order. Fields that do not apply are left out."""
-
-    model_id: Annotated[str, doc("The model that answered.", "mdl_3b8e5a1f7c9d2046")]
-    predictions: Annotated[list[Label], doc("Labels, or numbers.", ["No"])]
-    classes: Annotated[list[Label] | None, doc("The probabilities' order.", ["No", "Yes"])] = None
-    probabilities: Annotated[list[list[float]] | None, doc("By class.", [[0.97, 0.03]])] = None
-    positive_class: Annotated[Label | None, doc("Of two classes, the one detected.", "Yes")] = None
-    threshold: Annotated[float | None, doc("It is predicted above this probability.", 0.5)] = None
-    explanations: Annotated[list[Explanation] | None, doc("With `explain`.", [])] = None
-    kept: Annotated[
-        dict[str, list[Any]] | None, doc("The columns named in `keep`.", {"id": ["7590-VHVEG"]})
-    ] = None
-    warnings: Annotated[list[InputWarning], doc("Values that training never saw.", [])]
+Headers = dict[str, str]
+_JSON = {"content-type": "application/json"}
 
 
 class Reply(NamedTuple):
     parts: Iterable[bytes]
-    media_type: str
-    headers: dict[str, str]
+    headers: Headers = _JSON
 
 
-class Answer(NamedTuple):
-    served: ServedModel
-    leaves: Ints
-    warnings: list[dict[str, Any]]
-    explain: bool
-    kept: pl.DataFrame | None = None
-
-
-def as_json(answer: Answer) -> Iterator[bytes]:
+def as_json(
+    served: ServedModel, answer: Answer, explain: bool, kept: pl.DataFrame | None = None
+) -> Iterator[bytes]:
     """The parts of a `Predictions` object."""
-    served, leaves, warnings, explain, kept = answer
+    leaves, warnings = answer
     yield served.opening_json + b',"predictions":['
     yield from joined(served, served.prediction_json, leaves)
     if served.model.classes is not None:
@@ -67,7 +40,7 @@ def as_json(answer: Answer) -> Iterator[bytes]:
     if explain:
         yield b'],"explanations":['
         yield from joined(served, served.explanation_json, leaves)
-    yield b'],"warnings":' + orjson.dumps(warnings)
+    yield b'],"warnings":' + encode(warnings)
     if kept is not None:
         yield b',"kept":' + kept.select(pl.all().implode()).write_ndjson().encode().rstrip()
     yield b"}"
@@ -82,9 +55,10 @@ def joined(served: ServedModel, encoded: Callable[[int], bytes], leaves: Ints) -
         yield b",".join(map(encoded, leaves[start : start + step].tolist()))
 
 
-def as_csv(answer: Answer) -> Iterator[bytes]:
+def as_csv(
+    served: ServedModel, leaves: Ints, explain: bool, kept: pl.DataFrame | None
+) -> Iterator[bytes]:
     """The parts of a CSV file in which a spreadsheet will run nothing."""
-    served, leaves, _, explain, kept = answer
     reached = np.flatnonzero(np.bincount(leaves))
     by_leaf = _leaf_table(served, reached, explain)
     echoed = [] if kept is None else kept.get_columns()

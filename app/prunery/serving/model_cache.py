@@ -2,13 +2,9 @@
 
 import logging
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from time import monotonic
-from typing import Annotated
-
-from anyio import to_thread
-from fastapi import Depends, FastAPI, Path, Request
 
 from prunery.errors import NotFound
 from prunery.serving.served import ServedModel
@@ -25,7 +21,7 @@ class ModelCache:
     """Models by id and by alias. Those unused for longest go once they exceed `max_bytes`.
 
     A hit takes no lock and asks the database nothing, so loaded models outlast an outage. A
-    watcher calls `refresh` to learn of moves and deletions made through other processes.
+    watcher thread learns of moves and deletions made through other processes.
     """
 
     def __init__(self, database: Database, max_bytes: int) -> None:
@@ -80,6 +76,25 @@ class ModelCache:
             self._changes += 1
             self._by_ref = {ref: served for ref, served in self._by_ref.items() if ref not in refs}
 
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        stop = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=[stop], name="models", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            watcher.join(1)
+
+    def _watch(self, stop: threading.Event) -> None:
+        while not stop.wait(REFRESH_SECONDS):
+            try:
+                with suppress(Unavailable):
+                    self.refresh()
+            except Exception:
+                log.exception("The loaded models could not be checked against the database.")
+
     def _keep(self, by_ref: dict[str, ServedModel]) -> None:
         by_age = sorted(set(by_ref.values()), key=lambda served: served.last_used)
         excess = sum(served.size for served in by_age) - self._max_bytes
@@ -90,43 +105,3 @@ class ModelCache:
                 excess -= served.size
         kept = [(ref, served) for ref, served in by_ref.items() if served not in evicted]
         self._by_ref = dict(kept[-_MAX_REFS:])
-
-
-@asynccontextmanager
-async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, ModelCache]]:
-    services = app.state.services
-    cache = ModelCache(services.database, services.settings.model_cache_bytes)
-    stop = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(cache, stop), name="model-cache", daemon=True)
-    watcher.start()
-    try:
-        yield {"models": cache}
-    finally:
-        stop.set()
-        await to_thread.run_sync(watcher.join, 1)
-
-
-def _watch(cache: ModelCache, stop: threading.Event) -> None:
-    while not stop.wait(REFRESH_SECONDS):
-        try:
-            cache.refresh()
-        except Unavailable:
-            continue
-        except Exception:
-            log.exception("The loaded models could not be checked against the database.")
-
-
-async def _cache(request: Request) -> ModelCache:
-    cache: ModelCache = request.state.models
-    return cache
-
-
-Cache = Annotated[ModelCache, Depends(_cache)]
-Ref = Annotated[str, Path(description="A model's id, or an alias.", examples=["churn"])]
-
-
-async def _served(ref: Ref, cache: Cache) -> ServedModel:
-    return cache.loaded(ref) or await to_thread.run_sync(cache.get, ref)
-
-
-Served = Annotated[ServedModel, Depends(_served)]

@@ -1,13 +1,12 @@
 """A model as an API process holds it, ready to answer."""
 
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
-from pydantic import BaseModel
+from msgspec.json import encode
 
-from prunery.arrays import Floats
+from prunery.arrays import Floats, Ints
 from prunery.errors import TooLarge
 from prunery.limits import Limits
 from prunery.model.encoding import UNSEEN
@@ -15,7 +14,7 @@ from prunery.model.frozen import FrozenModel
 from prunery.model.plain import PlainReader
 from prunery.model.predictor import Predictor
 from prunery.model.rules import Rules, prediction
-from prunery.spec import doc
+from prunery.replies.predictions import Code, InputWarning
 from prunery.text import counted, quoted
 
 SMALL_BODY_BYTES = 2**20
@@ -23,21 +22,16 @@ SMALL_BODY_BYTES = 2**20
 
 _FIRST_ROWS = 10
 
-Code = Literal["unseen_category", "unexpected_missing"]
 _FAULTS: dict[Code, str] = {
     "unseen_category": "a value that training never saw",
     "unexpected_missing": "no value, though every training row had one",
 }
 
 
-class InputWarning(BaseModel):
-    """Rows that were predicted although training saw nothing like them."""
-
-    code: Annotated[Code, doc("What was new.", "unseen_category")]
-    column: Annotated[str, doc("The column.", "Contract")]
-    rows: Annotated[int, doc("How many rows.", 1)]
-    first_rows: Annotated[list[int], doc("The first ten of them, counting from 0.", [4])]
-    message: Annotated[str, doc("The same in words.", 'In 1 row, "Contract" has a value…')]
+class Answer(NamedTuple):
+    leaves: Ints
+    warnings: list[dict[str, Any]]
+    """`InputWarning`s, as plain data."""
 
 
 class ServedModel:
@@ -59,16 +53,16 @@ class ServedModel:
         """The numbers in one row's answer."""
         self.last_used = 0.0
 
-        self.prediction_json = cache(lambda leaf: orjson.dumps(prediction(model, leaf)))
-        self.probabilities_json = cache(lambda leaf: orjson.dumps(model.nodes.value[leaf]))
-        self.shares_json = cache(lambda leaf: orjson.dumps(model.nodes.value[leaf])[1:-1])
-        self.explanation_json = cache(lambda leaf: orjson.dumps(self.explanation(leaf)))
+        self.prediction_json = cache(lambda leaf: encode(prediction(model, leaf)))
+        self.probabilities_json = cache(lambda leaf: encode(model.nodes.value[leaf]))
+        self.shares_json = cache(lambda leaf: encode(model.nodes.value[leaf])[1:-1])
+        self.explanation_json = cache(lambda leaf: encode(self.explanation(leaf)))
         about: dict[str, Any] = {"model_id": model_id}
         if model.classes is not None:
             about["classes"] = model.classes
         if model.positive_class is not None and model.decision is not None:
             about |= {"positive_class": model.positive_class, "threshold": model.decision.threshold}
-        self.opening_json = orjson.dumps(about).removesuffix(b"}")
+        self.opening_json = encode(about).removesuffix(b"}")
 
         floors = [-np.inf if feature.levels is None else UNSEEN for feature in self.required]
         self._floors = np.array(floors, np.float64).reshape(-1, 1)
@@ -91,12 +85,13 @@ class ServedModel:
     def explanation(self, leaf: int) -> dict[str, Any]:
         return {"leaf": leaf, "rule": self.rules.text(leaf), "support": self.model.nodes.rows[leaf]}
 
-    def check_size(self, rows: int, limits: Limits) -> None:
-        if rows > (most := min(limits.max_rows, limits.max_cells // self.width)):
+    def predict(self, values: Floats, limits: Limits) -> Answer:
+        """The answer to an encoded (required, rows) matrix. Every serving route comes here."""
+        if values.shape[1] > (most := min(limits.max_rows, limits.max_cells // self.width)):
             raise TooLarge(f"This model answers at most {most:,} rows at once. Send fewer.")
+        return Answer(self.predictor.route(values), self._warnings(values))
 
-    def warnings(self, values: Floats) -> list[dict[str, Any]]:
-        """The `InputWarning`s, as plain data, for an encoded (required, rows) matrix."""
+    def _warnings(self, values: Floats) -> list[dict[str, Any]]:
         ordinary = values > self._floors
         if np.count_nonzero(ordinary) == values.size:
             return []
@@ -113,11 +108,9 @@ class ServedModel:
 def _warning(code: Code, column: str, affected: Any) -> list[dict[str, Any]]:
     if not len(rows := np.flatnonzero(affected)):
         return []
+    message = f"In {counted(len(rows), 'row')}, {quoted(column)} has {_FAULTS[code]}."
+    first = rows[:_FIRST_ROWS].tolist()
     warning = InputWarning(
-        code=code,
-        column=column,
-        rows=len(rows),
-        first_rows=rows[:_FIRST_ROWS].tolist(),
-        message=f"In {counted(len(rows), 'row')}, {quoted(column)} has {_FAULTS[code]}.",
+        code=code, column=column, rows=len(rows), first_rows=first, message=message
     )
     return [warning.model_dump()]

@@ -4,13 +4,13 @@ import struct
 from typing import Annotated, Any
 
 import numpy as np
-import orjson
+from msgspec.json import encode
 from pydantic import BaseModel
 
-from prunery.arrays import Floats, Ints
+from prunery.arrays import Ints
 from prunery.errors import InvalidInput
 from prunery.serving.answers import Reply, joined
-from prunery.serving.served import ServedModel
+from prunery.serving.served import Answer, ServedModel
 from prunery.serving.tensors import HEADER_LENGTH, NUMPY_TYPES, InferenceRequest, Output
 from prunery.spec import doc
 from prunery.text import named, quoted
@@ -52,20 +52,20 @@ def outputs_of(served: ServedModel) -> dict[str, tuple[str, list[int]]]:
     return {"predictions": (datatype, []), "probabilities": ("FP64", [len(classes)])}
 
 
-def reply(served: ServedModel, name: str, request: InferenceRequest, values: Floats) -> Reply:
-    """An `InferenceResponse` for the encoded rows of a request."""
-    leaves, offered = served.predictor.route(values), outputs_of(served)
+def reply(served: ServedModel, name: str, request: InferenceRequest, answer: Answer) -> Reply:
+    """An `InferenceResponse` to a request."""
+    (leaves, warnings), offered = answer, outputs_of(served)
     about: dict[str, Any] = {"model_name": name, "model_version": served.id, "id": request.id or ""}
-    if warnings := served.warnings(values):
-        about["parameters"] = {"warnings": orjson.dumps(warnings).decode()}
-    parts, binary = [orjson.dumps(about)[:-1], b',"outputs":['], []
+    if warnings:
+        about["parameters"] = {"warnings": encode(warnings).decode()}
+    parts, binary = [encode(about)[:-1], b',"outputs":['], []
     asked = {output.name: output for output in request.outputs or map(Output, offered)}
     for i, output in enumerate(asked.values()):
         if output.name not in offered:
             raise InvalidInput(f"There is no output {quoted(output.name)}, only {named(offered)}.")
         datatype, shape = offered[output.name]
         tensor = {"name": output.name, "datatype": datatype, "shape": [len(leaves), *shape]}
-        parts.append(b"," * (i > 0) + orjson.dumps(tensor)[:-1])
+        parts.append(b"," * (i > 0) + encode(tensor)[:-1])
         as_binary = output.parameters.binary_data
         if request.parameters.binary_data_output if as_binary is None else as_binary:
             binary.append(_binary(served, output.name, datatype, leaves))
@@ -75,9 +75,11 @@ def reply(served: ServedModel, name: str, request: InferenceRequest, values: Flo
             parts += [b',"data":[', *joined(served, encoded, leaves), b"]}"]
     parts.append(b"]}")
     if not binary:
-        return Reply(parts, "application/json", {})
+        return Reply(parts)
     length = str(sum(map(len, parts)))
-    return Reply(parts + binary, "application/octet-stream", {HEADER_LENGTH: length})
+    return Reply(
+        parts + binary, {"content-type": "application/octet-stream", HEADER_LENGTH: length}
+    )
 
 
 def _binary(served: ServedModel, output: str, datatype: str, leaves: Ints) -> bytes:

@@ -32,7 +32,7 @@ NUMPY_TYPES = {
 }
 Datatype = Literal[*NUMPY_TYPES, "BYTES"]  # type: ignore[valid-type]
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**40)]
-Cells = Floats | list[Any]
+Elements = Floats | list[Any]
 """A tensor's elements in row-major order: an array if all are numbers."""
 
 
@@ -67,7 +67,7 @@ class InferenceRequest(msgspec.Struct):
 
 
 def parse(body: bytes, header_length: str | None, parser: simdjson.Parser) -> InferenceRequest:
-    """The request, with each input's `data` as `Cells`."""
+    """The request, with each input's `data` as `Elements`."""
     binary = memoryview(b"")
     if header_length is not None:
         if not (header_length.isdecimal() and len(header_length) < 20):
@@ -117,19 +117,19 @@ def _opened(element: Any) -> Any:
     return element.as_dict() if isinstance(element, simdjson.Object) else element
 
 
-def _from_json(tensor: Input) -> Cells:
+def _from_json(tensor: Input) -> Elements:
     if isinstance(tensor.data, simdjson.Array):
         if len(tensor.data) and isinstance(tensor.data[0], simdjson.Array):
             _check_rows(tensor, tensor.data)
         with suppress(TypeError):
             return np.frombuffer(tensor.data.as_buffer(of_type="d"))
-    cells = _opened(tensor.data)
-    if not isinstance(cells, list):
+    elements = _opened(tensor.data)
+    if not isinstance(elements, list):
         raise InvalidInput(f'Input {quoted(tensor.name)} needs its values as a list in "data".')
-    if cells and isinstance(cells[0], list):
-        _check_rows(tensor, cells)
-        return [cell for row in cells for cell in row]
-    return cells
+    if elements and isinstance(elements[0], list):
+        _check_rows(tensor, elements)
+        return [each for row in elements for each in row]
+    return elements
 
 
 def _check_rows(tensor: Input, rows: Any) -> None:
@@ -143,7 +143,7 @@ def _check_rows(tensor: Input, rows: Any) -> None:
     )
 
 
-def _from_binary(tensor: Input, data: memoryview) -> Cells:
+def _from_binary(tensor: Input, data: memoryview) -> Elements:
     try:
         if tensor.datatype == "BYTES":
             return list(_strings(data))
@@ -153,8 +153,8 @@ def _from_binary(tensor: Input, data: memoryview) -> Cells:
             f"The binary data of input {quoted(tensor.name)} is not whole {tensor.datatype} "
             "values. Check binary_data_size, and send text as UTF-8."
         ) from None
-    cells: Cells = values.tolist() if tensor.datatype == "BOOL" else values.astype(np.float64)
-    return cells
+    elements: Elements = values.tolist() if tensor.datatype == "BOOL" else values.astype(np.float64)
+    return elements
 
 
 def _strings(data: memoryview) -> Iterator[str]:
@@ -177,11 +177,11 @@ def plain_values(served: ServedModel, request: InferenceRequest) -> Floats:
 def read_values(served: ServedModel, request: InferenceRequest) -> Floats:
     """The encoded (required, rows) matrix, with what is not plain read as a table's cells are."""
 
-    def read(index: int, cells: Cells) -> Floats:
+    def read(index: int, elements: Elements) -> Floats:
         with suppress(NotPlain):
-            return served.plain.column(index, cells)
+            return served.plain.column(index, elements)
         feature = served.required[index]
-        listed = cells if isinstance(cells, list) else cells.tolist()
+        listed = elements if isinstance(elements, list) else elements.tolist()
         listed = [None if cell != cell else cell for cell in listed]
         series = convert_values(listed, feature.column, served.text_levels.get(feature.name))
         values: Floats = encode(pl.DataFrame({feature.name: series}), [feature])[0]
@@ -195,7 +195,7 @@ def _holds_all_features(served: ServedModel, request: InferenceRequest) -> bool:
 
 
 def _stacked(
-    served: ServedModel, request: InferenceRequest, read: Callable[[int, Cells], Floats]
+    served: ServedModel, request: InferenceRequest, read: Callable[[int, Elements], Floats]
 ) -> Floats:
     if _holds_all_features(served, request):
         rows, width = request.inputs[0].shape
@@ -205,12 +205,12 @@ def _stacked(
     if not rows <= max(len(tensor.data) for tensor in request.inputs):
         raise InvalidInput(f"Input {quoted(request.inputs[0].name)} has rows but no values.")
     values = np.empty((len(columns), rows))
-    for index, cells in enumerate(columns):
-        values[index] = read(index, cells)
+    for index, elements in enumerate(columns):
+        values[index] = read(index, elements)
     return values
 
 
-def _by_name(served: ServedModel, inputs: list[Input]) -> list[Cells]:
+def _by_name(served: ServedModel, inputs: list[Input]) -> list[Elements]:
     tensors = {tensor.name: tensor for tensor in inputs}
     rows = inputs[0].shape[0]
     remedy = (

@@ -11,6 +11,7 @@ from sqlalchemy import BigInteger, Double, ForeignKey, Select, func
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from prunery.model.frozen import Cutback, FrozenModel
+from prunery.replies.runs import Status as Status
 from prunery.results.tuning import Candidate, DepthCurve, TuningResult
 from prunery.spec import RunSpec, Task
 from prunery.storage.sql_types import AnyText, Document, Moment
@@ -18,7 +19,6 @@ from prunery.tables.table import Column
 
 ENGINE_VERSION = version("prunery")
 
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 
 CONCLUSION = -1

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-ColumnType = Literal["number", "category", "boolean", "datetime"]
+from prunery.replies.datasets import ColumnType as ColumnType
 
 DTYPES: dict[ColumnType, pl.DataType] = {
     "number": pl.Float64(),

@@ -13,7 +13,6 @@ from prunery.report.templating import SCRIPT_SOURCE
 from prunery.web import fragments
 
 router = APIRouter(include_in_schema=False)
-router.include_router(fragments.router)
 
 _static = StaticFiles(
     packages=[

@@ -13,12 +13,6 @@ from prunery.settings import Settings, is_loopback
 
 Headers = dict[bytes, bytes]
 
-PUBLIC = re.compile(r"/|/docs|/openapi\.json|/ui/.*|/healthz|/readyz|/v2/health/(live|ready)")
-"""Probes, and pages that hold no data."""
-
-_FOR_PREDICT_KEYS = re.compile(
-    r"POST /v1/models/[^/]+/predict|GET /v1/models(/[^/]+)?|GET /metrics|(GET|POST) /v2(/.*)?"
-)
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d+)?")
 
 
@@ -46,18 +40,15 @@ class Access:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         sent = _digest(key.strip() if scheme.lower() == b"bearer" else b"")
         grants = [full for known, full in self._keys if hmac.compare_digest(sent, known)]
-        if True in grants or PUBLIC.fullmatch(scope["path"]):
+        if True in grants or scope["policy"].key == "none":
             return None
         if not grants:
             detail = "Send a known key in the header Authorization: Bearer KEY."
             return problem(scope, 401, detail, {"WWW-Authenticate": "Bearer"})
-        if _FOR_PREDICT_KEYS.fullmatch(f"{scope['method']} {scope['path']}"):
+        if scope["policy"].key == "predict":
             return None
-        return problem(
-            scope,
-            403,
-            "This key may only predict and read model metadata. Use one of PRUNERY_API_KEYS.",
-        )
+        detail = "This key may only predict and read model metadata. Use one of PRUNERY_API_KEYS."
+        return problem(scope, 403, detail)
 
 
 def _digest(key: bytes) -> bytes:
@@ -78,7 +69,7 @@ def _stranger(scope: Scope, headers: Headers) -> str | None:
     foreign = origin is not None and origin.partition(b"://")[2] != host
     if foreign or headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):
         follows_link = scope["method"] == "GET" and headers.get(b"sec-fetch-dest") == b"document"
-        if not (follows_link and PUBLIC.fullmatch(scope["path"])):
+        if not (follows_link and scope["policy"].key == "none"):
             return "this request came from another site's page"
     return None
 

@@ -1,15 +1,19 @@
 """Aliases: names that callers use, and that can be moved from one model to another."""
 
-from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Path
-from pydantic import BaseModel, ConfigDict, StrictBool
+from pydantic import StrictBool
 
-from prunery.api.replies import Limit, Offset, Page, problems
+from prunery.api.declarations import (
+    Limit,
+    Offset,
+    problems,
+)
 from prunery.api.services import Service
-from prunery.serving.model_cache import Cache
+from prunery.replies.common import Page
+from prunery.replies.models import AliasView
 from prunery.spec import Strict, doc
 from prunery.storage import aliases
 from prunery.storage.schema import page
@@ -17,34 +21,13 @@ from prunery.storage.schema import page
 router = APIRouter(prefix="/v1/aliases", tags=["aliases"])
 
 Name = Annotated[str, Path(description="The alias.", examples=["churn"])]
-_ID = "mdl_3b8e5a1f7c9d2046"
 
 
 class AliasTarget(Strict):
     """Where an alias is to point."""
 
-    model_id: Annotated[str, doc("A model's id, or another alias, to copy it.", _ID)]
+    model_id: Annotated[str, doc("A model's id, or another alias, to copy it.", "mdl_3b8e5a1f")]
     force: Annotated[StrictBool, doc("Move it even if that could break callers.", False)] = False
-
-
-class MoveView(BaseModel):
-    """One setting of an alias."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    model_id: Annotated[str, doc("Where it was pointed.", _ID)]
-    forced: Annotated[bool, doc("The move failed the compatibility check.", False)]
-    moved_at: Annotated[datetime, doc("When.", "2027-01-02T09:30:00Z")]
-
-
-class AliasView(BaseModel):
-    """A name that stands for a model wherever an id can."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    name: Annotated[str, doc("The alias.", "churn")]
-    model_id: Annotated[str, doc("Where it points now.", _ID)]
-    history: Annotated[list[MoveView], doc("Every setting, newest first.", [])]
 
 
 @router.get("")
@@ -56,14 +39,14 @@ def list_aliases(service: Service, limit: Limit = 100, offset: Offset = 0) -> Pa
 
 
 @router.put("/{name}", responses=problems(404, 409))
-def set_alias(name: Name, target: AliasTarget, service: Service, cache: Cache) -> AliasView:
+def set_alias(name: Name, target: AliasTarget, service: Service) -> AliasView:
     """Create or move an alias. Every API process follows within a second.
 
     A move that could break callers is refused with the reasons, unless it is forced.
     """
     with service.database.writing() as session:
         view = AliasView.model_validate(aliases.point(session, name, target.model_id, target.force))
-    cache.renew(name)
+    service.models.renew(name)
     return view
 
 
@@ -75,8 +58,8 @@ def get_alias(name: Name, service: Service) -> AliasView:
 
 
 @router.delete("/{name}", status_code=HTTPStatus.NO_CONTENT, responses=problems(404))
-def delete_alias(name: Name, service: Service, cache: Cache) -> None:
+def delete_alias(name: Name, service: Service) -> None:
     """Delete an alias and its history. The model stays."""
     with service.database.writing() as session:
         aliases.delete(session, name)
-    cache.forget(name)
+    service.models.forget(name)

@@ -8,13 +8,18 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from prunery.api.declarations import (
+    text_reply,
+)
 from prunery.api.middleware.metrics import exposition
-from prunery.api.replies import text_reply
+from prunery.api.middleware.policy import Policy
 from prunery.api.services import Service
 from prunery.spec import doc
 
 router = APIRouter(tags=["operations"])
 
+PROBE = Policy("none", busy=True).declared()
+_SCRAPE = Policy("predict", busy=True).declared()
 _METRICS = text_reply("The metrics.", {"text/plain": 'prunery_runs{status="queued"} 0.0\n'})
 
 
@@ -24,13 +29,13 @@ class Health(BaseModel):
     status: Annotated[Literal["ok"], doc("Anything else is an error reply.", "ok")] = "ok"
 
 
-@router.get("/healthz")
+@router.get("/healthz", dependencies=PROBE)
 async def liveness() -> Health:
     """Answers for as long as the process is up."""
     return Health()
 
 
-@router.get("/readyz")
+@router.get("/readyz", dependencies=PROBE)
 def readiness(service: Service) -> Health:
     """Answers 200 if the database does, and otherwise 503."""
     with service.database.reading() as session:
@@ -38,7 +43,7 @@ def readiness(service: Service) -> Health:
     return Health()
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=_METRICS)
+@router.get("/metrics", dependencies=_SCRAPE, response_class=PlainTextResponse, responses=_METRICS)
 def metrics(service: Service) -> PlainTextResponse:
     """Request counts and times, and runs by status, in Prometheus's text format."""
     return PlainTextResponse(exposition(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)

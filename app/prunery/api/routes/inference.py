@@ -5,19 +5,26 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from pydantic import BaseModel
 
-from prunery.api.replies import problems
-from prunery.api.services import Service
+from prunery.api.declarations import (
+    Ref,
+    problems,
+)
+from prunery.api.middleware.policy import Policy
+from prunery.api.routes.health import PROBE
+from prunery.api.services import Served, Service
+from prunery.api.spool import spooled
 from prunery.api.uploads import received
 from prunery.errors import NotFound
-from prunery.serving import spool, tensors
-from prunery.serving.jobs import Infer
-from prunery.serving.model_cache import Ref, Served
+from prunery.serving import quick, tensors
+from prunery.serving.orders import Infer
 from prunery.serving.tensor_replies import InferenceResponse, TensorMetadata, outputs_of
 from prunery.spec import doc
 from prunery.storage.schema import ENGINE_VERSION
 from prunery.text import quoted
 
-router = APIRouter(prefix="/v2", tags=["inference protocol"])
+router = APIRouter(
+    prefix="/v2", tags=["inference protocol"], dependencies=Policy("predict").declared()
+)
 _model = APIRouter(responses=problems(404))
 """The routes that a model has, both with and without a version."""
 
@@ -87,6 +94,11 @@ _REQUEST = {
         "outputs": _field("array", "By default, all.", [{"name": "predictions"}], items={}),
     },
 }
+_LENGTH = Header(
+    alias=tensors.HEADER_LENGTH,
+    description="The JSON's size, if binary data follows.",
+    examples=["92"],
+)
 _BINARY = {
     "application/octet-stream": {
         "schema": {"type": "string", "format": "binary"},
@@ -101,13 +113,13 @@ async def server_metadata() -> ServerMetadata:
     return ServerMetadata()
 
 
-@router.get("/health/live")
+@router.get("/health/live", dependencies=PROBE)
 async def server_live() -> Live:
     """Answers for as long as the process is up."""
     return Live()
 
 
-@router.get("/health/ready")
+@router.get("/health/ready", dependencies=PROBE)
 async def server_ready() -> Ready:
     """Stays ready through a database outage, since loaded models still predict."""
     return Ready()
@@ -127,7 +139,7 @@ async def model_metadata(ref: Ref, served: Served) -> ModelMetadata:
     return ModelMetadata(name=ref, versions=[served.id], inputs=inputs, outputs=outputs)
 
 
-@_model.get("/ready")
+@_model.get("/ready", dependencies=Policy("predict", busy=True).declared())
 async def model_ready(ref: Ref, served: Served) -> ModelReady:
     """Loads the model if need be, and answers once it can predict."""
     return ModelReady(name=ref)
@@ -135,6 +147,7 @@ async def model_ready(ref: Ref, served: Served) -> ModelReady:
 
 @_model.post(
     "/infer",
+    dependencies=Policy("predict", rows=True, busy=True, shortcut=quick.infer).declared(),
     response_model=InferenceResponse,
     responses={200: {"content": _BINARY}},
     openapi_extra={
@@ -149,20 +162,12 @@ async def infer(
     ref: Ref,
     served: Served,
     service: Service,
-    out: spool.Spooled,
-    inference_header_content_length: Annotated[
-        str | None, Header(description="The JSON's size, if binary data follows.", examples=["92"])
-    ] = None,
+    length: Annotated[str | None, _LENGTH] = None,
 ) -> Response:
     """Predict for one tensor per column, or for one 2-D tensor in the order of `features`."""
     async with received(request) as upload:
-        job = Infer(
-            source=upload.path,
-            limits=service.settings,
-            ref=ref,
-            header_length=inference_header_content_length,
-        )
-        return await out.reply(job, served)
+        order = Infer(source=upload.path, limits=service.settings, ref=ref, header_length=length)
+        return await spooled(order, served)
 
 
 async def _is_current(

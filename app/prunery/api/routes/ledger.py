@@ -1,21 +1,21 @@
 """A frozen model's later life: its test, its refit, and the ledger of all looks."""
 
-from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, StrictBool
+from fastapi import APIRouter, Response
+from pydantic import StrictBool
 
-from prunery.api.replies import Limit, Offset, Page, problems
-from prunery.api.routes.models import ModelView, view
+from prunery import views
+from prunery.api.declarations import Limit, Offset, Ref, problems, query
 from prunery.api.services import Service, Services
 from prunery.control import Control
 from prunery.ledger.refitting import refit_model
 from prunery.ledger.testing import open_test
-from prunery.results.testing import HoldoutResult, Scores
-from prunery.serving.model_cache import Ref
+from prunery.replies.common import Page
+from prunery.replies.models import LookView, ModelView
+from prunery.results.testing import HoldoutResult
 from prunery.spec import Strict, doc
 from prunery.storage import ledger, models
 from prunery.storage.schema import page
@@ -41,44 +41,25 @@ class OpenTest(Strict):
     ] = False
 
 
-class Entry(BaseModel):
-    """One look at test rows. It outlives the model, run and dataset that it names."""
-
-    id: Annotated[int, doc("Entries count from 1, in the order of their looks.", 7)]
-    created_at: Annotated[datetime, doc("When the look was taken.", "2027-01-02T09:30:00Z")]
-    model_id: Annotated[str, doc("The model that was scored.", "mdl_3b8e5a1f7c9d2046")]
-    run_id: Annotated[str, doc("The run that chose it.", "run_c47e1b09d2a6f385")]
-    dataset_id: Annotated[str, doc("The dataset that held the rows.", "ds_5f1d8c3a9b7e2046")]
-    data_fingerprint: Annotated[str, doc("A SHA-256 of that typed table.", "5f1d8c3a9b7e2046…")]
-    target: Annotated[str, doc("The column that was predicted.", "Churn")]
-    engine_version: Annotated[str, doc("The version that scored it.", "0.1.0")]
-    look: Annotated[int, doc("1 for the first look at these rows.", 1)]
-    result: Annotated[Scores, doc("What the look showed.", {"score": 0.792, "pristine": True})]
-
-
 @router.get("/ledger")
 def list_looks(
     service: Service,
-    target: Annotated[
-        str | None, Query(description="Only looks for this target.", examples=["Churn"])
-    ] = None,
+    target: Annotated[str | None, query("Only looks for this target.", "Churn")] = None,
     dataset_id: Annotated[
-        str | None,
-        Query(description="Only looks at this dataset.", examples=["ds_5f1d8c3a9b7e2046"]),
+        str | None, query("Only looks at this dataset.", "ds_5f1d8c3a9b7e2046")
     ] = None,
     model_id: Annotated[
-        str | None,
-        Query(description="Only looks by this model.", examples=["mdl_3b8e5a1f7c9d2046"]),
+        str | None, query("Only looks by this model.", "mdl_3b8e5a1f7c9d2046")
     ] = None,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Page[Entry]:
+) -> Page[LookView]:
     """Every look at test rows, newest first. Nothing deletes an entry."""
     with service.database.reading() as session:
-        query = ledger.newest_first(target, dataset_id, model_id)
-        looks, total = page(session, query, limit, offset)
+        chosen = ledger.newest_first(target, dataset_id, model_id)
+        looks, total = page(session, chosen, limit, offset)
     entries = [
-        Entry(
+        LookView(
             id=look.entry,
             created_at=look.created_at,
             model_id=look.model_id,
@@ -127,4 +108,4 @@ async def refit(ref: Ref, service: Service, response: Response) -> ModelView:
 def _refit(service: Services, ref: str) -> tuple[ModelView, bool]:
     child_id, is_new = refit_model(service.database, ref, Control(service.settings.threads))
     with service.database.reading() as session:
-        return view(session, models.get(session, child_id)), is_new
+        return views.model_view(session, models.get(session, child_id)), is_new

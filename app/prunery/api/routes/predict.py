@@ -5,15 +5,18 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from prunery.api.replies import problems
-from prunery.api.services import Service
+from prunery.api.declarations import (
+    problems,
+)
+from prunery.api.middleware.policy import Policy
+from prunery.api.services import Served, Service
+from prunery.api.spool import spooled
 from prunery.api.uploads import FILE_CONTENT, received
-from prunery.serving import spool
-from prunery.serving.answers import Predictions
-from prunery.serving.jobs import Predict, PredictOptions
-from prunery.serving.model_cache import Served, lifespan
+from prunery.replies.predictions import Predictions
+from prunery.serving import quick
+from prunery.serving.orders import Predict, PredictOptions
 
-router = APIRouter(tags=["models"], lifespan=lifespan)
+router = APIRouter(tags=["models"])
 
 _CSV_FIRST = re.compile(r"(?:(?!application/json).)*text/csv", re.IGNORECASE)
 
@@ -45,6 +48,7 @@ _CSV_REPLY: dict[str, Any] = {
 
 @router.post(
     "/v1/models/{ref}/predict",
+    dependencies=Policy("predict", rows=True, busy=True, shortcut=quick.predict).declared(),
     response_model=Predictions,
     responses={200: _CSV_REPLY} | problems(404),
     openapi_extra={
@@ -59,7 +63,6 @@ async def predict(
     served: Served,
     options: Annotated[PredictOptions, Query()],
     service: Service,
-    out: spool.Spooled,
 ) -> Response:
     """Predict for JSON rows, or for a file in any upload format.
 
@@ -68,5 +71,5 @@ async def predict(
     """
     csv = _CSV_FIRST.match(request.headers.get("accept", "")) is not None
     async with received(request) as upload:
-        job = Predict(source=upload.path, limits=service.settings, options=options, csv=csv)
-        return await out.reply(job, served)
+        order = Predict(source=upload.path, limits=service.settings, options=options, csv=csv)
+        return await spooled(order, served)

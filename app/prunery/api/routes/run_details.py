@@ -5,14 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 from fastapi import APIRouter
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 from numpy.typing import NDArray
 
-from prunery.api.replies import Limit, Offset, Page, problems, text_reply
-from prunery.api.run_view import RunId
+from prunery import views
+from prunery.api.declarations import (
+    Limit,
+    Offset,
+    RunId,
+    problems,
+    text_reply,
+)
 from prunery.api.services import Service
+from prunery.errors import Conflict
+from prunery.replies.common import Page
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
-from prunery.storage import runs
+from prunery.storage import datasets, models, runs
 from prunery.tuning.planning.folds import DROPPED, TEST
 
 router = APIRouter(prefix="/v1/runs/{run_id}", tags=["runs"])
@@ -71,3 +79,40 @@ def _as_csv(folds: NDArray[np.int16]) -> Iterator[str]:
     table = pl.DataFrame(dict(zip(names, folds, strict=True))).with_row_index("row")
     for i, batch in enumerate(table.iter_slices(_CSV_BATCH_ROWS)):
         yield batch.with_columns(words).write_csv(include_header=i == 0)
+
+
+_HTML = text_reply("The report.", {"text/html": "<!doctype html>…"})
+
+
+@router.get("/report", response_class=HTMLResponse, responses=_HTML | problems(404, 409))
+def get_report(run_id: RunId, service: Service) -> HTMLResponse:
+    """One self-contained HTML file, which works offline: the verdict, charts, tree and rules.
+
+    It shows the test as it stands, and never opens it.
+    """
+    # Importing Matplotlib would slow every start of the service.
+    from prunery.report.document import FinishedRun, plotted_columns, render
+
+    with service.database.reading() as session:
+        details = runs.details(session, run_id)
+        run = views.run_view(session, run_id)
+        if run.result is None or details.depth_curve is None or details.cutback is None:
+            raise Conflict(f"Run {run_id} has no report: its status is {run.status}.")
+        if run.model_id is None:
+            raise Conflict(f"The model of {run_id} was deleted. Submit its spec to tune it again.")
+        model = models.get(session, run.model_id).frozen
+        table = datasets.load(session, run.spec.dataset_id, plotted_columns(model))
+        finished = FinishedRun(
+            id=run.id,
+            model_id=run.model_id,
+            dataset_name=datasets.get(session, run.spec.dataset_id).name,
+            spec=run.spec,
+            result=run.result,
+            model=model,
+            path=runs.path(session, run_id),
+            depth_curve=details.depth_curve,
+            cutback=details.cutback,
+            training_rows=table.frame[runs.plan(session, run_id).train_rows],
+        )
+    disposition = f'inline; filename="{run.id}.html"'
+    return HTMLResponse(render(finished), headers={"Content-Disposition": disposition})

@@ -8,17 +8,25 @@ from time import monotonic
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
-from prunery.api.replies import Limit, Offset, Page, problems
-from prunery.api.run_view import RunId, RunView, views
+from prunery import views
+from prunery.api.declarations import (
+    Limit,
+    Offset,
+    RunId,
+    problems,
+    query,
+)
 from prunery.api.services import Service, Services
 from prunery.errors import InvalidInput, NotFound
 from prunery.ledger.testing import check_test_table
+from prunery.replies.common import Page
+from prunery.replies.runs import RunView
 from prunery.spec import RunSpec
 from prunery.storage import datasets, runs
 from prunery.storage.database import Database, Unavailable
-from prunery.storage.schema import Run, Status, page
+from prunery.storage.schema import Run, Status
 from prunery.tuning.planning.defaults import inherit
 from prunery.tuning.planning.plan import Plan, plan_run
 
@@ -26,12 +34,7 @@ router = APIRouter(prefix="/v1/runs", tags=["runs"])
 
 Wait = Annotated[
     float,
-    Query(
-        description="Hold the reply until the run ends, for at most this many seconds.",
-        examples=[30],
-        ge=0,
-        le=86_400,
-    ),
+    query("Hold the reply until the run ends, for at most this many seconds.", 30, ge=0, le=86_400),
 ]
 
 _PLANNERS = CapacityLimiter(3)
@@ -90,19 +93,15 @@ def _plan(service: Services, spec: RunSpec) -> Plan:
 def list_runs(
     service: Service,
     dataset_id: Annotated[
-        str | None,
-        Query(description="Only runs on this dataset.", examples=["ds_5f1d8c3a9b7e2046"]),
+        str | None, query("Only runs on this dataset.", "ds_5f1d8c3a9b7e2046")
     ] = None,
-    status: Annotated[
-        Status | None, Query(description="Only runs with this status.", examples=["succeeded"])
-    ] = None,
+    status: Annotated[Status | None, query("Only runs with this status.", "succeeded")] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[RunView]:
     """Runs, newest first."""
     with service.database.reading() as session:
-        found, total = page(session, runs.newest_first(dataset_id, status), limit, offset)
-        return Page(items=views(session, found), total=total)
+        return views.run_page(session, dataset_id, status, limit, offset)
 
 
 @router.get("/{run_id}", responses=problems(404))
@@ -135,14 +134,14 @@ def _is_active(database: Database, run_id: str) -> bool:
 
 def _view(database: Database, run_id: str) -> RunView:
     with database.reading() as session:
-        return views(session, [runs.get(session, run_id)])[0]
+        return views.run_view(session, run_id)
 
 
 @router.post("/{run_id}/cancel", responses=problems(404, 409))
 def cancel_run(run_id: RunId, service: Service) -> RunView:
     """Stop a run that is queued or running. Its workers are free within about a second."""
     with service.database.writing() as session:
-        return views(session, [runs.cancel(session, run_id)])[0]
+        return views.run_view(session, runs.cancel(session, run_id).id)
 
 
 @router.delete("/{run_id}", status_code=HTTPStatus.NO_CONTENT, responses=problems(404, 409))

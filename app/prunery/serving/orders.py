@@ -1,4 +1,4 @@
-"""Work on a served model that writes a reply to a file. Jobs are plain data, to send anywhere."""
+"""Work on a served model that writes a reply to a file. Orders are plain data, to send anywhere."""
 
 import json
 from contextlib import suppress
@@ -16,7 +16,8 @@ from prunery.limits import Limits
 from prunery.model.encoding import encode
 from prunery.model.plain import NotPlain
 from prunery.serving import tensor_replies, tensors
-from prunery.serving.answers import Answer, Reply, as_csv, as_json
+from prunery.serving.answers import Headers as Headers
+from prunery.serving.answers import Reply, as_csv, as_json
 from prunery.serving.served import SMALL_BODY_BYTES, ServedModel
 from prunery.spec import doc
 from prunery.tables.options import ReadOptions
@@ -53,14 +54,12 @@ class Predict(_OnBody):
 
     def reply(self, served: ServedModel) -> Reply:
         values, kept = self._read(served)
-        served.check_size(values.shape[1], self.limits)
-        leaves, warnings = served.predictor.route(values), served.warnings(values)
-        answer = Answer(served, leaves, warnings, self.options.explain, kept)
+        answer, explain = served.predict(values, self.limits), self.options.explain
         if not self.csv:
-            return Reply(as_json(answer), "application/json", {})
-        brief = [w | {"column": w["column"][:100]} for w in warnings[:_WARNINGS_IN_HEADER]]
+            return Reply(as_json(served, answer, explain, kept))
+        brief = [w | {"column": w["column"][:100]} for w in answer.warnings[:_WARNINGS_IN_HEADER]]
         headers = {"Prunery-Model-Id": served.id, "Prunery-Warnings": json.dumps(brief)}
-        return Reply(as_csv(answer), "text/csv", headers)
+        return Reply(as_csv(served, answer.leaves, explain, kept), _typed("text/csv") | headers)
 
     def _read(self, served: ServedModel) -> tuple[Floats, pl.DataFrame | None]:
         source, options = self.source, self.options
@@ -81,9 +80,8 @@ class Infer(_OnBody):
 
     def reply(self, served: ServedModel) -> Reply:
         request = tensors.parse(self.source.read_bytes(), self.header_length, simdjson.Parser())
-        served.check_size(request.inputs[0].shape[0], self.limits)
-        values = tensors.read_values(served, request)
-        return tensor_replies.reply(served, self.ref, request, values)
+        answer = served.predict(tensors.read_values(served, request), self.limits)
+        return tensor_replies.reply(served, self.ref, request, answer)
 
 
 class Export(BaseModel):
@@ -97,16 +95,22 @@ class Export(BaseModel):
     def reply(self, served: ServedModel) -> Reply:
         kind = FORMATS[self.format]
         headers = {"Content-Disposition": f'inline; filename="{served.id}.{kind.suffix}"'}
-        return Reply([export(served.model, self.format, self.dialect)], kind.media_type, headers)
+        return Reply(
+            [export(served.model, self.format, self.dialect)], _typed(kind.media_type) | headers
+        )
 
 
-Job = Predict | Infer | Export
+Order = Predict | Infer | Export
 
 
-def perform(job: Job, served: ServedModel, out: Path) -> tuple[str, dict[str, str]]:
-    """Write the reply to `out`, and give its media type and headers."""
-    reply = job.reply(served)
+def _typed(media_type: str) -> Headers:
+    return {"content-type": media_type + "; charset=utf-8" * media_type.startswith("text/")}
+
+
+def perform(order: Order, served: ServedModel, out: Path) -> Headers:
+    """Write the reply to `out`, and give its headers."""
+    reply = order.reply(served)
     # Opened without creating it: if the caller has gone, so has the file.
     with out.open("r+b") as file:
         file.writelines(reply.parts)
-    return reply.media_type, reply.headers
+    return reply.headers

@@ -3,13 +3,13 @@ import gzip
 import io
 import json
 
-import orjson
+import msgspec
 import polars as pl
 import pytest
 
 from prunery.model.frozen import Feature
 from prunery.model.predictor import Predictor
-from prunery.serving.answers import Predictions
+from prunery.replies.predictions import Predictions
 from prunery.serving.served import SMALL_BODY_BYTES
 from prunery.tables.table import Column
 from tests.support import trees
@@ -157,7 +157,7 @@ def test_the_shortcut_gives_the_reply_of_the_table_reader(service, client, seed)
     model_id, rows = store(service, model), trees.probing_rows(model, 150, seed)
     seen = [row for row in rows if row["colour"] != "new" and row["zone"] != 99]
     for batch in (seen, *([row] for row in rows[:25])):
-        through_reader = post(client, model_id, orjson.dumps(batch), explain=True)
+        through_reader = post(client, model_id, msgspec.json.encode(batch), explain=True)
         assert send(client, model_id, batch, explain=True).content == through_reader.content
 
 
@@ -199,7 +199,7 @@ def test_a_large_file_is_answered_in_order(service, client):
     assert '"amount"' in refused(post(client, model_id, body.replace("amount", "sum")), 422)
 
 
-def test_a_helper_changes_models_and_is_replaced_if_it_dies(deploy):
+def test_a_child_changes_models_and_is_replaced_if_it_dies(deploy):
     service = deploy().serve()
     rows = [{"amount": 2.5}] * 80_000
     models = [store(service, trees.chain(depth)) for depth in (1, 5)]
@@ -212,9 +212,9 @@ def test_a_helper_changes_models_and_is_replaced_if_it_dies(deploy):
     assert expected[0] != expected[1]
     for _ in range(2):
         assert last_rules(rows) == expected
-        (helper,) = (p for p in service.processes() if "prunery.serving.pool" in p.cmdline())
-        helper.kill()
-        eventually(lambda helper=helper: (helper.status(), helper.num_threads()) == ("zombie", 1))
+        (child,) = (p for p in service.processes() if "prunery.processes" in p.cmdline())
+        child.kill()
+        eventually(lambda child=child: (child.status(), child.num_threads()) == ("zombie", 1))
 
 
 def test_too_many_rows_are_refused(deploy):
@@ -233,3 +233,18 @@ def test_a_tuned_tree_sends_gaps_where_training_did(client):
     assert reply["predictions"] == [0, 1]
     assert (reply["positive_class"], reply["threshold"], reply["warnings"]) == (1, 0.5, [])
     assert reply["explanations"][0]["rule"] == "reading <= 5 or missing"
+
+
+def test_small_requests_to_a_loaded_model_need_no_file(deploy, tmp_path):
+    """The routes spool through TMPDIR, so only the shortcut can answer once that is gone."""
+    service = deploy()
+    service.env["TMPDIR"] = str(spool := tmp_path / "spool")
+    spool.mkdir()
+    client, model_id = service.serve().client, store(service, trees.chain(1))
+    expected = predict(client, model_id, [{"amount": 1}], explain=True)
+    spool.rename(tmp_path / "gone")
+    assert predict(client, model_id, [{"amount": 1}], explain=True) == expected
+    inputs = [{"name": "amount", "shape": [1], "datatype": "FP64", "data": [1]}]
+    inferred = ok(client.post(f"/v2/models/{model_id}/infer", json={"inputs": inputs}))
+    assert inferred["outputs"][0]["data"] == expected["predictions"]
+    assert not send(client, model_id, [{"amount": 1}], keep="amount").is_success

@@ -1,41 +1,24 @@
-"""Shapes and parameters that several routers share."""
+"""What several routes declare: their parameters and their documented replies."""
 
 from http import HTTPStatus
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
-from fastapi import Query
-from pydantic import BaseModel, ConfigDict
+from fastapi import Path, Query
 
-from prunery.spec import doc
+from prunery.replies.common import Problem
 
 PROBLEM_JSON = "application/problem+json"
 
-_Item = TypeVar("_Item")
 
+DatasetId = Annotated[str, Path(description="A dataset's id.", examples=["ds_5f1d8c3a9b7e2046"])]
+RunId = Annotated[str, Path(description="A run's id.", examples=["run_c47e1b09d2a6f385"])]
+Ref = Annotated[str, Path(description="A model's id, or an alias.", examples=["churn"])]
 Limit = Annotated[int, Query(description="Most items to give.", examples=[100], ge=1, le=10_000)]
 Offset = Annotated[int, Query(description="Items to skip.", examples=[0], ge=0, lt=2**31)]
 
 
-class Page(BaseModel, Generic[_Item]):
-    """Part of a list."""
-
-    # Pydantic leaves the docstring out of a generic model's schemas.
-    model_config = ConfigDict(json_schema_extra={"description": __doc__})
-
-    items: Annotated[list[_Item], doc("Up to `limit` items, from `offset` on.", [])]
-    total: Annotated[int, doc("Items in the whole list.", 0)]
-
-
-class Problem(BaseModel):
-    """An error, in the form of RFC 9457."""
-
-    type: Annotated[str, doc("The status says what kind it is.", "about:blank")] = "about:blank"
-    title: Annotated[str, doc("The status in words.", "Not Found")]
-    status: Annotated[int, doc("The HTTP status.", 404)]
-    detail: Annotated[str, doc("The cause and the remedy.", "There is no run 'run_1'…")]
-    error: Annotated[
-        str | None, doc("Under /v2 only: the detail again, where that protocol expects it.", None)
-    ] = None
+def query(description: str, example: Any, **constraints: Any) -> Any:
+    return Query(description=description, examples=[example], **constraints)
 
 
 _MEANINGS = {
@@ -60,7 +43,7 @@ def _problem(status: int) -> dict[str, Any]:
     example = Problem(title=HTTPStatus(status).phrase, status=status, detail=_MEANINGS[status])
     media = {
         "schema": {"$ref": "#/components/schemas/Problem"},
-        "example": example.model_dump(exclude_none=True),
+        "example": example.model_dump(exclude_none=True, exclude={"cause"}),
     }
     return {"description": example.detail, "content": {PROBLEM_JSON: media}}
 

@@ -1,0 +1,1 @@
+"""The shapes of the API's replies, light enough for a client to import."""

@@ -1,0 +1,43 @@
+"""The reply to a prediction."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel
+
+from prunery.spec import Label, doc
+
+Code = Literal["unseen_category", "unexpected_missing"]
+
+
+class InputWarning(BaseModel):
+    """Rows that were predicted although training saw nothing like them."""
+
+    code: Annotated[Code, doc("What was new.", "unseen_category")]
+    column: Annotated[str, doc("The column.", "Contract")]
+    rows: Annotated[int, doc("How many rows.", 1)]
+    first_rows: Annotated[list[int], doc("The first ten of them, counting from 0.", [4])]
+    message: Annotated[str, doc("The same in words.", 'In 1 row, "Contract" has a value…')]
+
+
+class Explanation(BaseModel):
+    """Why a row got its prediction."""
+
+    leaf: Annotated[int, doc("The leaf's node number, as in the exports.", 7)]
+    rule: Annotated[str, doc("What all rows in that leaf satisfy.", "tenure <= 5.5 or missing")]
+    support: Annotated[int, doc("Training rows in the leaf.", 412)]
+
+
+class Predictions(BaseModel):
+    """One entry for each row, in order. Fields that do not apply are left out."""
+
+    model_id: Annotated[str, doc("The model that answered.", "mdl_3b8e5a1f7c9d2046")]
+    predictions: Annotated[list[Label], doc("Labels, or numbers.", ["No"])]
+    classes: Annotated[list[Label] | None, doc("The probabilities' order.", ["No", "Yes"])] = None
+    probabilities: Annotated[list[list[float]] | None, doc("By class.", [[0.97, 0.03]])] = None
+    positive_class: Annotated[Label | None, doc("Of two classes, the one detected.", "Yes")] = None
+    threshold: Annotated[float | None, doc("It is predicted above this probability.", 0.5)] = None
+    explanations: Annotated[list[Explanation] | None, doc("With `explain`.", [])] = None
+    kept: Annotated[
+        dict[str, list[Any]] | None, doc("The columns named in `keep`.", {"id": ["7590-VHVEG"]})
+    ] = None
+    warnings: Annotated[list[InputWarning], doc("Values that training never saw.", [])]

@@ -1,0 +1,16 @@
+from contextlib import closing
+
+import pytest
+
+from prunery.processes import Child
+from prunery.text import quoted
+
+
+def test_a_child_answers_from_any_folder_and_its_death_is_noticed(tmp_path, monkeypatch):
+    (tmp_path / "signal.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    with closing(Child()) as child:
+        assert child.call(quoted, "a\nb") == quoted("a\nb")
+        child.process.kill()
+        with pytest.raises(MemoryError):
+            child.call(quoted, "a")
