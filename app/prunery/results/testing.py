@@ -85,6 +85,7 @@ class HoldoutResult(Scores):
         Literal["evaluated", "sealed", "spent", "none"], doc("The ledger's verdict.", "evaluated")
     ]
     message: Annotated[str | None, doc("What the status means.", "The first look at…")] = None
+    cause: Annotated[str | None, doc("With remedies: the message without them.", None)] = None
     remedies: Annotated[list[Call], doc("The ways on, unless it is evaluated.", [])] = []
     dataset_id: Annotated[
         str | None, doc("The dataset that holds the test rows.", "ds_5f1d8c3a9b7e2046")

@@ -4,11 +4,12 @@ from http import HTTPStatus
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import StrictBool
 
 from prunery import views
 from prunery.api.declarations import Limit, Offset, Ref, problems, query
+from prunery.api.remedies import advised
 from prunery.api.services import Service, Services
 from prunery.control import Control
 from prunery.ledger.refitting import refit_model
@@ -94,7 +95,7 @@ async def score_model(ref: Ref, service: Service, body: OpenTest | None = None) 
     response_description="The refit is new.",
     responses={200: {"model": ModelView, "description": "It stands."}, **problems(404, 409)},
 )
-async def refit(ref: Ref, service: Service, response: Response) -> ModelView:
+async def refit(ref: Ref, service: Service, request: Request, response: Response) -> ModelView:
     """Grow a child model with the same parameters on all of its dataset, test rows included.
 
     The child has no test score of its own. A model has one refit, so it is safe to retry.
@@ -102,7 +103,7 @@ async def refit(ref: Ref, service: Service, response: Response) -> ModelView:
     child, is_new = await to_thread.run_sync(_refit, service, ref, limiter=_AT_ONCE)
     response.status_code = HTTPStatus.CREATED if is_new else HTTPStatus.OK
     response.headers["Location"] = f"/v1/models/{child.id}"
-    return child
+    return advised(request, child)
 
 
 def _refit(service: Services, ref: str) -> tuple[ModelView, bool]:

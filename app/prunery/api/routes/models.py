@@ -3,11 +3,12 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from prunery import views
 from prunery.api.declarations import Limit, Offset, Ref, problems, query, text_reply
 from prunery.api.middleware.policy import Policy
+from prunery.api.remedies import advised
 from prunery.api.services import Served, Service
 from prunery.api.spool import spooled
 from prunery.exports.formats import FORMATS, FormatName
@@ -32,12 +33,12 @@ def list_models(service: Service, limit: Limit = 100, offset: Offset = 0) -> Pag
 
 
 @router.get("/{ref}", dependencies=_METADATA, responses=problems(404))
-def get_model(ref: Ref, service: Service) -> ModelView:
+def get_model(ref: Ref, request: Request, service: Service) -> ModelView:
     """A model's columns, classes, decision rule, lineage and test results."""
     with service.database.reading() as session:
         model = models.get(session, aliases.resolve(session, ref))
         served = service.models.loaded(model.id)
-        return views.model_view(session, model, served.model if served else None)
+        return advised(request, views.model_view(session, model, served.model if served else None))
 
 
 @router.delete("/{ref}", status_code=HTTPStatus.NO_CONTENT, responses=problems(404, 409))

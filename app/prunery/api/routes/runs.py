@@ -11,13 +11,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
 
 from prunery import views
-from prunery.api.declarations import (
-    Limit,
-    Offset,
-    RunId,
-    problems,
-    query,
-)
+from prunery.api.declarations import Limit, Offset, RunId, problems, query
+from prunery.api.remedies import advised
 from prunery.api.services import Service, Services
 from prunery.errors import InvalidInput, NotFound
 from prunery.ledger.testing import check_test_table
@@ -69,7 +64,7 @@ def _submit(service: Services, spec: RunSpec) -> tuple[Run, bool]:
         with service.database.writing() as session:
             run, is_new = runs.submit(session, plan, service.settings.max_queued_runs)
     except NotFound as error:  # The route exists: it is the spec that is wrong.
-        raise InvalidInput(str(error)) from error
+        raise InvalidInput(str(error), *error.remedies) from error
     if is_new:
         service.wake(plan.units)
         log.info("Queued a run.", extra={"run_id": run.id, "units": plan.units})
@@ -91,6 +86,7 @@ def _plan(service: Services, spec: RunSpec) -> Plan:
 
 @router.get("")
 def list_runs(
+    request: Request,
     service: Service,
     dataset_id: Annotated[
         str | None, query("Only runs on this dataset.", "ds_5f1d8c3a9b7e2046")
@@ -101,7 +97,8 @@ def list_runs(
 ) -> Page[RunView]:
     """Runs, newest first."""
     with service.database.reading() as session:
-        return views.run_page(session, dataset_id, status, limit, offset)
+        found = views.run_page(session, dataset_id, status, limit, offset)
+    return Page(items=[advised(request, run) for run in found.items], total=found.total)
 
 
 @router.get("/{run_id}", responses=problems(404))
@@ -124,7 +121,7 @@ async def _once_ended(service: Services, request: Request, run_id: str, wait: fl
         # With no word from the worker, look often at first and less so as the wait goes on.
         pause = 0.2 if endings else min(0.01 + waited / 25, 0.2)
         await asyncio.wait([word], timeout=min(pause, wait - waited))
-    return await to_thread.run_sync(_view, service.database, run_id)
+    return advised(request, await to_thread.run_sync(_view, service.database, run_id))
 
 
 def _is_active(database: Database, run_id: str) -> bool:
