@@ -23,7 +23,7 @@ from prunery.model.frozen import FrozenModel
 from prunery.model.predictor import Predictor
 from prunery.spec import RunSpec
 from prunery.tuning.planning.plan import Plan, plan_run
-from prunery.tuning.run import tune
+from prunery.tuning.run import run_plan
 
 SIDES = ("Prunery", "scikit-learn", "rpart best", "rpart 1-SE")
 
@@ -88,7 +88,7 @@ def compare(sample: Sample, splits: int) -> np.ndarray:
     figures = []
     for seed in range(splits):
         plan = plan_for(sample, test={"seed": seed})
-        model = tune(plan, sample.table, Control(2)).model
+        model = run_plan(plan, sample.table, Control(2)).model
         figures.append([ours(model, sample.frame[plan.test_rows]), *theirs(sample, plan)])
     return np.mean(figures, axis=0)
 
@@ -109,7 +109,7 @@ def breiman(seeds: int) -> None:
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
             sample = generate(rows, rng)
-            model = tune(plan_for(sample, test={"fraction": 0}), sample.table, Control(2)).model
+            model = run_plan(plan_for(sample, test={"fraction": 0}), sample.table, Control(2)).model
             errors.append(ours(model, generate(5_000, rng).frame)[0])
         accuracy = 1 - np.mean(errors)
         print(f"{sample.name}, {rows} rows: accuracy {accuracy:.1%} (published: {published:.0%})")

@@ -45,3 +45,10 @@ def nearest(name: str, candidates: Iterable[str], names: Iterable[str]) -> str:
 def no_such_column(option: str, name: str, names: Collection[str]) -> str:
     hint = nearest(name, names, names)
     return f"`{option}` names {quoted(name)}, which is not a column. {hint}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, or every whole one."""
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:z#.3g}".removesuffix(".") if value else "0"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
+from prunery.builders.fitted import FittedTree
 from prunery.engine.growth.node import GINI, POISSON, SQUARED_ERROR
 from prunery.engine.pruning.path import pruning_path
-from prunery.engine.values import tally
-from prunery.tuning.fitting import Fitted
+from prunery.tasks import Classification, Regression
 from tests.support.growing import Grown, messy_values
 
 
@@ -17,9 +17,10 @@ def path_of(x, y, risk="impurity", criterion=GINI, **options):
 
 
 def fitted_of(grown, criterion=GINI):
-    classes = int(grown.y.max()) + 1 if criterion == GINI else 0
-    totals = tally(grown.tree.left, grown.leaves, grown.y, grown.weight, classes)
-    return Fitted(grown.tree, grown.growth, totals, np.ones(classes), None)
+    classes = list(range(int(grown.y.max()) + 1)) if criterion == GINI else []
+    task = Classification(classes, np.ones(len(classes))) if classes else Regression()
+    totals = task.tally(grown.tree.left, grown.leaves, grown.y, grown.weight)
+    return FittedTree(grown.tree, grown.growth, totals, task)
 
 
 def from_counts(*counts):

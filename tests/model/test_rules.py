@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from prunery.model.cutback import cut
 
 from prunery.model.compatibility import breaking_changes
-from prunery.model.cutback import cut
-from prunery.model.frozen import Cutback, Feature
+from prunery.model.frozen import Feature
+from prunery.model.path_trees import PathTrees
 from prunery.model.predictor import Predictor
 from prunery.model.rules import Rules, leaves
 from prunery.tables.table import Column
@@ -57,7 +58,7 @@ def test_a_cut_tree_stops_each_row_at_its_first_pruned_node(alpha):
         while node and leaf_from[parent[node]] <= alpha:
             node = parent[node]
         expected.append(nodes.value[node])
-    smaller = Predictor(cut(Cutback(model=model, leaf_from=leaf_from), alpha))
+    smaller = Predictor(cut(PathTrees(model=model, leaf_from=leaf_from), alpha))
     np.testing.assert_array_equal(smaller.values[smaller.leaves(frame)], expected)
 
 

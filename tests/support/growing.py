@@ -6,13 +6,13 @@ import polars as pl
 from prunery.control import Control
 from prunery.engine.growth import node
 from prunery.engine.growth.columns import CATEGORY, NUMBER, sort_columns
-from prunery.engine.growth.grow import grow
+from prunery.engine.growth.grow import grow_tree
 from prunery.engine.tree import LEAF, route
 from prunery.limits import Limits
 from prunery.spec import RunSpec
 from prunery.tables.table import DTYPES, Column, Table
 from prunery.tuning.planning.plan import plan_run
-from prunery.tuning.run import tune
+from prunery.tuning.run import run_plan
 
 
 class Grown:
@@ -27,8 +27,8 @@ class Grown:
             [CATEGORY if i in categorical else NUMBER for i in range(len(self.values))]
         )
         classes = 0 if criterion >= node.SQUARED_ERROR else int(self.y.max()) + 1
-        limits = node.Limits(2**31, 2, 1, 0.0, len(kinds))._replace(**limits)
-        self.tree, self.growth, self.leaves = grow(
+        limits = node.GrowthLimits(2**31, 2, 1, 0.0, len(kinds))._replace(**limits)
+        self.tree, self.growth, self.leaves = grow_tree(
             sort_columns(self.values, kinds),
             self.rows,
             self.y,
@@ -98,4 +98,4 @@ def planned(table, limits=None, **fields):
 
 
 def tuned(table, threads=2, **fields):
-    return tune(planned(table, **fields), table, Control(threads))
+    return run_plan(planned(table, **fields), table, Control(threads))

@@ -5,12 +5,13 @@ from itertools import product
 import numpy as np
 from sklearn import metrics
 
+from prunery.builders import greedy
+from prunery.builders.training import training_rows
 from prunery.control import Control
 from prunery.model.predictor import Predictor
+from prunery.spec import TreeParams
 from prunery.tables.table import Table
-from prunery.tuning.fitting import fit
-from prunery.tuning.objective import classes_of, objective_of
-from prunery.tuning.problem import training_rows
+from prunery.tasks import TASKS
 from prunery.tuning.refit import refit
 
 OF_PROBABILITIES = (
@@ -63,7 +64,7 @@ class Reference:
         self.spec, self.table, self.like = spec, table, like
 
     def model(self, rows, params, shrinkage):
-        like = self.like.model_copy(update={"params": params, "shrinkage": shrinkage})
+        like = self.like.model_copy(update={"params": TreeParams(**params), "shrinkage": shrinkage})
         return refit(like, Table(self.table.frame[rows], self.table.columns), Control())
 
     def score(self, train, scored, params, shrinkage, scoring=None):
@@ -80,12 +81,13 @@ class Reference:
             categorical=[],
             target="y",
             weight=spec.weight,
-            objective=objective_of(spec, classes_of(frame["y"]) if self.like.classes else []),
+            task=TASKS[spec.task].of(spec, frame["y"]),
             seed=spec.seed,
             control=Control(),
         )
-        fitted = fit(training, np.arange(len(rows), dtype=np.int32), [params], Control())
-        points = fitted.path(fitted.splits(params), params["pruning_risk"]).breakpoints
+        params = TreeParams(**params)
+        fitted = greedy.grow(training, training.all_rows, [params], Control())
+        points = fitted.path(fitted.splits(params), params.pruning_risk).breakpoints
         return [*np.maximum(np.sqrt(points[:-1] * points[1:]), 1e-300), 1e300]
 
     def select(self, rows, splits):

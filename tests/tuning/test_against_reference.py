@@ -1,25 +1,23 @@
 """Shared trees and cumulative sums give what refitting and predicting would."""
 
-from typing import get_args
-
 import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit
 
 from prunery.control import Control
-from prunery.spec import Scoring
-from prunery.tuning.run import tune
+from prunery.metrics import METRICS
+from prunery.tuning.run import run_plan
 from tests.support.growing import messy_table, planned
 from tests.tuning.reference import Reference, size_of, sklearn_score
 
-REGRESSION = get_args(Scoring)[-4:]
+REGRESSION = [name for name, metric in METRICS.items() if metric.task == "regression"]
 BINARY = ("f1", "precision", "recall", "roc_auc", "average_precision")
 COSTS = {"a": {"b": 1, "c": 4}, "b": {"a": 2, "c": 1}, "c": {"a": 6, "b": 3}}
 
 
 def run(table, **fields):
     plan = planned(table, **{"exclude": ["w"]} | fields)
-    outcome = tune(plan, table, Control(2))
+    outcome = run_plan(plan, table, Control(2))
     return plan, outcome, Reference(plan.spec, table, outcome.model)
 
 
@@ -32,7 +30,7 @@ def splits_of(folds, without=None):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("scoring", get_args(Scoring))
+@pytest.mark.parametrize("scoring", METRICS)
 def test_every_scoring_is_scikit_learns_all_along_the_path(scoring, weighted):
     binary = scoring in BINARY or (weighted and scoring in ("neg_brier_score", "neg_log_loss"))
     table = messy_table(1, 120, 0 if scoring in REGRESSION else 2 if binary else 3)
@@ -47,11 +45,11 @@ def test_every_scoring_is_scikit_learns_all_along_the_path(scoring, weighted):
         cv={"folds": 3, "nested": False},
     )
     rows, selected = plan.train_rows, outcome.result.selected
-    alphas = reference.alphas(rows, selected.params)
+    alphas = reference.alphas(rows, dict(selected.params))
     assert len(alphas) == outcome.path.height > 5
     for step in np.linspace(0, len(alphas) - 1, 5).astype(int):
         tree, row = (
-            (selected.params | {"ccp_alpha": alphas[step]}, 7 * weighted),
+            (dict(selected.params) | {"ccp_alpha": alphas[step]}, 7 * weighted),
             outcome.path[int(step)],
         )
         scores = [reference.score(*split, *tree) for split in splits_of(plan.folds[0])]
@@ -127,7 +125,7 @@ def test_nested_cv_with_folds_dealt_afresh(cv):
 
 def test_the_depth_curve():
     plan, outcome, reference = run(messy_table(4, 150, 2), grid={"min_samples_leaf": [9]})
-    free = outcome.result.selected.params | {"min_samples_leaf": 1, "ccp_alpha": 0}
+    free = dict(outcome.result.selected.params) | {"min_samples_leaf": 1, "ccp_alpha": 0}
     items, rows = outcome.depth_curve.items, plan.train_rows
     assert [item.max_depth for item in items] == list(
         range(1, outcome.result.unconstrained.depth + 1)

@@ -6,7 +6,7 @@ import pytest
 
 from prunery.control import Control
 from prunery.tables.table import Table
-from prunery.tuning.run import tune
+from prunery.tuning.run import run_plan
 from tests.support.growing import messy_table, planned, table_of, tuned
 
 
@@ -23,7 +23,7 @@ def test_test_rows_change_nothing(classes):
     other = Table(other.frame.with_columns(x4=pl.lit("new"), x0=pl.lit(None, pl.Float64)), {})
     plan = planned(table, weight="w")
     changed = with_rows_from(other, table, plan.folds[0] == -1, table.columns)
-    before, after = tune(plan, table, Control(2)), tune(plan, changed, Control(2))
+    before, after = run_plan(plan, table, Control(2)), run_plan(plan, changed, Control(2))
     assert (before.model, before.result, before.candidates) == (
         after.model,
         after.result,
@@ -32,13 +32,37 @@ def test_test_rows_change_nothing(classes):
     assert before.path.equals(after.path)
 
 
+def same_plan(table, changed, **fields):
+    before, after = planned(table, **fields), planned(changed, **fields)
+    assert (before.spec, before.left_out, before.notes) == (after.spec, after.left_out, after.notes)
+    assert (before.folds == after.folds).all()
+    return before
+
+
+def test_planning_reads_no_feature_of_a_test_row():
+    rng = np.random.default_rng(0)
+    table = table_of(x=rng.normal(size=200), id=rng.permutation(200), y=rng.normal(size=200))
+    sealed = planned(table).folds[0] == -1
+    changed = with_rows_from(table_of(id=[0.5] * 200), table, sealed, ["id"])
+    assert list(same_plan(table, changed).left_out) == ["id"]
+
+
+@pytest.mark.parametrize("labels", [[2.5], ["c"]])
+def test_planning_reads_no_label_of_a_test_row(labels):
+    classes = [0, 1] if labels == [2.5] else ["a", "b"]
+    table = table_of(x=np.arange(200) % 7, y=[classes[i % 10 == 0] for i in range(200)])
+    changed = with_rows_from(table_of(y=labels * 200), table, np.arange(200) >= 160, ["y"])
+    spec = same_plan(table, changed, cv={"time": "$row"}).spec
+    assert (spec.task, spec.scoring) == ("classification", "balanced_accuracy")
+
+
 @pytest.mark.parametrize("fold", range(5))
 def test_an_outer_fold_does_not_influence_its_own_selection(fold):
     table = messy_table(0, 300, 3)
     plan = planned(table, scoring="balanced_accuracy")
     changed = with_rows_from(messy_table(1, 300, 3), table, plan.folds[0] == fold, table.columns)
     before, after = (
-        tune(plan, t, Control(2)).result.nested_cv.folds[fold] for t in (table, changed)
+        run_plan(plan, t, Control(2)).result.nested_cv.folds[fold] for t in (table, changed)
     )
     assert before.model_dump(exclude={"score"}) == after.model_dump(exclude={"score"})
     assert before.score != after.score

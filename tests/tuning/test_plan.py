@@ -7,10 +7,11 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from prunery.errors import InvalidInput
 from prunery.limits import Limits
 from prunery.spec import RunSpec
+from prunery.storage.packing import pack, unpack
 from prunery.tuning.planning.defaults import inherit
 from prunery.tuning.planning.folds import DROPPED, Structure
+from prunery.tuning.planning.loops import plan_loops
 from prunery.tuning.planning.plan import Plan
-from prunery.tuning.planning.schemes import plan_contests
 from tests.support.growing import messy_table, planned, table_of, tuned
 
 RNG = np.random.default_rng(0)
@@ -24,13 +25,11 @@ TABLE = table_of(
 )
 
 
-def contests_of(plan):
+def loops_of(plan):
     train = TABLE.part(TABLE.columns, plan.folds[0] >= 0)
-    contests = plan_contests(
-        plan.spec, plan.folds[:, plan.train_rows], Structure.of(train, plan.spec)
-    )
-    trials = [t for contest in (contests.final, *contests.outer) for t in contest.trials]
-    return contests, trials, train.frame
+    loops = plan_loops(plan.spec, plan.folds[:, plan.train_rows], Structure.of(train, plan.spec))
+    splits = [t for loop in (loops.final, *loops.inner) for t in loop.splits]
+    return loops, splits, train.frame
 
 
 def test_rows_are_dealt_as_scikit_learn_deals_them():
@@ -45,31 +44,31 @@ def test_rows_are_dealt_as_scikit_learn_deals_them():
 
 
 def test_five_nested_folds_need_sixteen_trees():
-    contests, trials, _ = contests_of(planned(TABLE))
-    assert len({trial.train for trial in trials} | {contests.final.entry.train}) == 16
+    loops, splits, _ = loops_of(planned(TABLE))
+    assert len({split.train for split in splits} | {loops.final.refit.train}) == 16
 
 
 @pytest.mark.parametrize("cv", [{}, {"inner_folds": 3, "repeats": 2}, {"folds": 2}])
 def test_a_group_is_never_on_two_sides(cv):
     plan = planned(TABLE, cv={"group": "patient"} | cv)
-    contests, trials, train = contests_of(plan)
+    loops, splits, train = loops_of(plan)
     assert set(train["patient"]).isdisjoint(TABLE.frame["patient"][plan.test_rows])
-    for trial in trials:
-        grown, scored = (set(train["patient"][contests.rows(part)]) for part in trial)
+    for split in splits:
+        grown, scored = (set(train["patient"][loops.rows(part)]) for part in split)
         assert grown.isdisjoint(scored)
     assert "patient" not in plan.spec.features
 
 
 def test_in_time_order_trees_are_only_scored_on_later_rows():
     plan = planned(TABLE, cv={"time": "day"})
-    contests, trials, train = contests_of(plan)
+    loops, splits, train = loops_of(plan)
     assert train["day"].max() < TABLE.frame["day"][plan.test_rows].min()
-    for trial in trials:
-        grown, scored = (train["day"][contests.rows(part)] for part in trial)
+    for split in splits:
+        grown, scored = (train["day"][loops.rows(part)] for part in split)
         assert grown.max() < scored.min()
-    for contest in contests.outer:
-        inside = {row for trial in contest.trials for part in trial for row in contests.rows(part)}
-        assert inside == set(contests.rows(contest.entry.train))
+    for loop in loops.inner:
+        inside = {row for split in loop.splits for part in split for row in loops.rows(part)}
+        assert inside == set(loops.rows(loop.refit.train))
 
 
 @pytest.mark.parametrize("test", [{"fraction": 0}, {"dataset_id": "ds_other"}])
@@ -108,7 +107,7 @@ def test_a_row_number_is_left_out_whichever_way_it_counts(fraction):
 
 
 def test_f1_tries_balanced_weights_on_moderately_uneven_classes():
-    assert planned(TABLE, scoring="f1").grid.class_weight == [None, "balanced"]
+    assert planned(TABLE, scoring="f1").spec.grid.class_weight == [None, "balanced"]
 
 
 @pytest.mark.parametrize("fields", [{"preset": "rules"}, {"selection": {"max_leaves": 6}}])
@@ -138,14 +137,14 @@ def test_defaults_follow_the_target(y, task, scoring, positive):
         scoring,
         positive,
     )
-    assert (plan.grid.class_weight == ["balanced"]) == (scoring == "balanced_accuracy")
-    assert planned(table, grid={}).grid.class_weight == [None]
+    assert (plan.spec.grid.class_weight == ["balanced"]) == (scoring == "balanced_accuracy")
+    assert planned(table, grid={}).spec.grid.class_weight == [None]
     assert any("class codes" in note for note in plan.notes) == (task == "regression")
 
 
 def test_a_resolved_spec_resolves_to_itself_and_survives_packing():
     plan = planned(TABLE, preset="rules", costs={"stay": {"churn": 1}, "churn": {"stay": 3}})
-    again = Plan.from_bytes(planned(TABLE, **plan.spec.model_dump()).to_bytes())
+    again = unpack(pack(planned(TABLE, **plan.spec.model_dump())), Plan)
     assert again.spec.model_dump() == plan.spec.model_dump()
     assert (again.folds == plan.folds).all()
 
@@ -167,7 +166,7 @@ def test_given_fields_beat_a_preset_and_an_earlier_run():
     assert resolved.features == ["gappy", "colour", "patient"]
 
     spec = inherit(RunSpec(from_run="run", preset="rules"), earlier)
-    assert planned(TABLE, **spec.model_dump(exclude_unset=True)).grid.max_depth == [5]
+    assert planned(TABLE, **spec.model_dump(exclude_unset=True)).spec.grid.max_depth == [5]
 
 
 def retrained(earlier, **fields):

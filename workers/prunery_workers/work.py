@@ -17,12 +17,14 @@ from prunery.ledger.testing import settle_run
 from prunery.settings import Settings
 from prunery.storage import datasets, runs, units
 from prunery.storage.database import Database, Unavailable
+from prunery.storage.packing import pack, unpack
 from prunery.storage.schema import CONCLUSION
 from prunery.storage.units import Lease
 from prunery.tables.table import Table
 from prunery.tuning.planning.plan import Plan
 from prunery.tuning.problem import Problem, prepare
 from prunery.tuning.run import conclude
+from prunery.tuning.search.results import SearchResult
 from prunery.tuning.search.setting import search
 from prunery_workers.heartbeat import heartbeat
 
@@ -95,7 +97,8 @@ class Worker:
         return None
 
     def _search(self, lease: Lease) -> Lease | None:
-        result = search(self._prepared(lease.run_id), lease.number, self._control)
+        problem = self._prepared(lease.run_id)
+        result = pack(search(problem, problem.plan.settings[lease.number], self._control))
 
         def finish_and_claim(session: Session) -> Lease | None:
             units.finish(session, lease, result)
@@ -119,7 +122,8 @@ class Worker:
     def _freeze(self, lease: Lease) -> None:
         """Select the tree and commit it, unless a worker that died since has done so."""
         if results := self._read(lambda session: units.results(session, lease.run_id)):
-            outcome = conclude(self._prepared(lease.run_id), results)
+            searches = [unpack(result, SearchResult) for result in results]
+            outcome = conclude(self._prepared(lease.run_id), searches)
             self._write(lambda session: units.freeze(session, lease, outcome))
             log.debug("Froze the model.")
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from prunery.cli.terminal import inert
+from prunery.metrics import METRICS
 from prunery.model.rules import show
 from prunery.report import wording
-from prunery.results.metrics import METRICS
 from prunery.results.testing import RunResult
 
 _RULES_SHOWN = 20

@@ -8,7 +8,8 @@ import click
 
 from prunery.cli.client import EXIT_CODES, Query, read_option, url_option
 from prunery.errors import InvalidInput
-from prunery.spec import Preset, Rule, Scoring, Task
+from prunery.spec import Rule, Scoring, TaskName
+from prunery.spec.run import Preset
 
 
 @click.command(epilog=EXIT_CODES)
@@ -28,7 +29,9 @@ from prunery.spec import Preset, Rule, Scoring, Task
     metavar="NAME",
     help="What to tune for, by scikit-learn's name: accuracy, f1, roc_auc, r2 and so on.",
 )
-@click.option("--task", type=click.Choice(get_args(Task)), help="By default, told from the target.")
+@click.option(
+    "--task", type=click.Choice(get_args(TaskName)), help="By default, told from the target."
+)
 @click.option("--positive-class", metavar="LABEL", help="Of two classes, the one to detect.")
 @click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
 @click.option(

@@ -20,7 +20,6 @@ def _cache_folder() -> Path:
 
 
 CACHE_FOLDER = _cache_folder()
-numba.config.CACHE_DIR = str(CACHE_FOLDER)
 
 # Without Numba's runtime a kernel cannot allocate, but it also counts no references, which would
 # otherwise cost more than the work at a small node. Callers pass every array in.
@@ -29,7 +28,12 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls. It runs without the GIL."""
-    return cast(_Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    # Numba reads this setting as it decorates, so other code in the process keeps its own cache.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        return cast(_Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def step(function: _Function) -> _Function:

@@ -83,19 +83,16 @@ def mark_low_levels(tree: Tree, node: int) -> None:
         tree.low_levels[node] |= (code < LOW_LEVELS) << (code & 63)
 
 
+def top_nodes(left: Ints, splits: Flags) -> tuple[Longs, Ints]:
+    """The nodes that remain if only `splits` still split, and their `left` once renumbered."""
+    children = left[splits]
+    kept = np.sort(np.concatenate([[0], children, children + 1]))
+    return kept, np.where(splits[kept], kept.searchsorted(left[kept]), LEAF).astype(np.int32)
+
+
 def cut(tree: Tree, splits: Flags) -> tuple[Tree, Longs]:
     """The top of a tree in which only `splits` still split, and the old number of each node."""
-    children = tree.left[splits]
-    kept = np.sort(np.concatenate([[0], children, children + 1]))
-    splits = splits[kept]
-    top = Tree(
-        feature=np.where(splits, tree.feature[kept], LEAF),
-        left=np.where(splits, np.searchsorted(kept, tree.left[kept]), LEAF).astype(np.int32),
-        threshold=tree.threshold[kept],
-        missing_left=tree.missing_left[kept],
-        low_levels=tree.low_levels[kept],
-        levels_start=tree.levels_start[kept],
-        levels_stop=tree.levels_stop[kept],
-        levels=tree.levels[: tree.levels_stop[kept].max()],
-    )
-    return top, kept
+    kept, left = top_nodes(tree.left, splits)
+    levels = tree.levels[: tree.levels_stop[kept].max()]
+    top = Tree._make([*(array[kept] for array in tree[:-1]), levels])
+    return top._replace(feature=np.where(left == LEAF, LEAF, top.feature), left=left), kept

@@ -12,10 +12,14 @@ WEIGHT, MEAN, SQUARES = range(3)
 _SAME_LOSS = 1e-12
 
 
-def tally(left: Ints, leaves: Ints, target: Floats, weight: Floats, n_classes: int) -> Floats:
-    """By node, the weight of each class, or the moments, of rows that end in `leaves`."""
-    totals = np.zeros((len(left), n_classes or 3))
-    (_tally_classes if n_classes else _tally_moments)(left, leaves, target, weight, totals)
+def tally_classes(left: Ints, leaves: Ints, target: Floats, weight: Floats, classes: int) -> Floats:
+    """By node, the weight of each class among rows that end in `leaves`."""
+    _tally_classes(left, leaves, target, weight, totals := np.zeros((len(left), classes)))
+    return totals
+
+
+def tally_moments(left: Ints, leaves: Ints, target: Floats, weight: Floats) -> Floats:
+    _tally_moments(left, leaves, target, weight, totals := np.zeros((len(left), 3)))
     return totals
 
 

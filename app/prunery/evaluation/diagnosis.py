@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from prunery.builders.training import Training
 from prunery.evaluation.screening import drift, predicts_alone, stands_alone
-from prunery.results.metrics import METRICS
+from prunery.metrics import METRICS
 from prunery.results.tuning import Candidate, Finding, Measured, TuningResult
-from prunery.spec import Grid
-from prunery.tuning.problem import Problem, Training
+from prunery.spec import Grid, ResolvedSpec
+from prunery.spec.run import CrossValidation
 
 _WIDE_GAP = 0.08
 _SHALLOW = 3
@@ -26,24 +27,18 @@ _ABOUT_THE_FIT = {
     "possible_leak",
     "grid_edge",
 }
-_NEW_FEATURES = "More tuning will not help: work on the features, or try another kind of model."
-_ADVICE = {
-    "recall": "Flagging every row has perfect recall, so no tree can be. Score by f1 or "
-    "average_precision, or give costs.",
-    "accuracy": "Work on the features, or try another kind of model. If the classes differ in "
-    "size, balanced_accuracy or neg_log_loss may show a signal that accuracy hides.",
-}
-"""For `no_signal`, where the scoring itself may be the cause."""
 _LOOSEST = {"min_samples_leaf": 1, "min_samples_split": 2, "max_depth": 1, "max_leaf_nodes": 2}
 """Values beyond which there is nothing to try. For other parameters it is 0."""
 
 
-def diagnose(problem: Problem, result: TuningResult, candidates: list[Candidate]) -> list[Finding]:
+def diagnose(
+    spec: ResolvedSpec, training: Training, result: TuningResult, candidates: list[Candidate]
+) -> list[Finding]:
     """The findings that apply, most pressing first."""
-    grid = problem.plan.grid
+    grid = spec.grid
     findings = [
-        *_one_column(result, problem.training),
-        *_data(problem),
+        *_one_column(result, training),
+        *_data(training, spec.cv),
         *_fit(result, grid),
         *_edges(result, grid, candidates),
         *_readability(result),
@@ -59,12 +54,11 @@ def diagnose(problem: Problem, result: TuningResult, candidates: list[Candidate]
 
 def _skill(result: TuningResult, score: float) -> float:
     """How much of the way from the baseline to a perfect score `score` has come."""
-    perfect = 0.0 if result.scoring.startswith("neg_") else 1.0
-    if result.baseline_score >= perfect:
+    metric = METRICS[result.scoring]
+    if result.baseline_score >= metric.perfect:
         return 0.0
-    remaining = (perfect - score) / (perfect - result.baseline_score)
-    in_target_units = result.scoring in ("neg_root_mean_squared_error", "neg_mean_absolute_error")
-    return 1 - (remaining**2 if in_target_units else remaining)
+    remaining = (metric.perfect - score) / (metric.perfect - result.baseline_score)
+    return 1 - (remaining**2 if metric.in_target_units else remaining)
 
 
 def _has_signal(result: TuningResult) -> bool:
@@ -101,8 +95,7 @@ def _one_column(result: TuningResult, training: Training) -> Iterator[Finding]:
         )
 
 
-def _data(problem: Problem) -> Iterator[Finding]:
-    training, cv = problem.training, problem.plan.spec.cv
+def _data(training: Training, cv: CrossValidation) -> Iterator[Finding]:
     if cv.time is None and cv.group is None and (share := drift(training)) >= _DRIFT:
         yield Finding(
             code="row_order_drift",
@@ -110,7 +103,7 @@ def _data(problem: Problem) -> Iterator[Finding]:
             "random split may flatter the model. If the rows are in time order, set cv.time "
             'to "$row".',
         )
-    classes = training.objective.classes
+    classes = training.task.classes
     sizes = np.bincount(training.target.astype(np.intp)) if classes else np.empty(0)
     rare = np.flatnonzero(
         (sizes < cv.folds) | ((sizes < 20) & (sizes < 0.02 * sizes.max(initial=0)))
@@ -127,11 +120,11 @@ def _data(problem: Problem) -> Iterator[Finding]:
 
 def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
     selected, best, pruned = result.selected, result.alternatives["best"], result.post_pruned
-    scale = -result.baseline_score if result.scoring.startswith("neg_") else 1.0
+    scale = -result.baseline_score if METRICS[result.scoring].sign < 0 else 1.0
     gap = (selected.train_score - selected.cv_score) / (scale or 1.0)
     held_back = _clearly_better(pruned, best)
     greedy = (
-        max(grid.min_impurity_decrease) > 0 or (best.params["max_leaf_nodes"] or 0) >= pruned.leaves
+        max(grid.min_impurity_decrease) > 0 or (best.params.max_leaf_nodes or 0) >= pruned.leaves
     )
     metric, shown = METRICS[result.scoring].label, METRICS[result.scoring].score
     scores = f"{metric} of {shown(pruned.cv_score)} against {shown(best.cv_score)}"
@@ -150,9 +143,7 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
         )
     elif not _has_signal(result):
         message = "The tree is not clearly better than a constant prediction. "
-        yield Finding(
-            code="no_signal", message=message + _ADVICE.get(result.scoring, _NEW_FEATURES)
-        )
+        yield Finding(code="no_signal", message=message + METRICS[result.scoring].no_signal_advice)
 
     gaps = (
         f"{metric} is {shown(selected.train_score)} on its own rows but "
@@ -190,14 +181,14 @@ def _fit(result: TuningResult, grid: Grid) -> Iterator[Finding]:
 def _edges(result: TuningResult, grid: Grid, candidates: list[Candidate]) -> Iterator[Finding]:
     best = result.alternatives["best"]
     for name, values in grid:
-        value = best.params[name]
+        value = getattr(best.params, name)
         if not isinstance(value, int | float) or values == "path" or len(values) < 2:
             continue
         numbers = [
             math.inf if each is None else each for each in values if not isinstance(each, str)
         ]
         at_edge = value in (min(numbers), max(numbers)) and value != _LOOSEST.get(name, 0)
-        rival = next((each for each in candidates if each.params[name] != value), None)
+        rival = next((each for each in candidates if getattr(each.params, name) != value), None)
         if at_edge and best.leaves > 1 and (rival is None or _clearly_better(best, rival)):
             yield Finding(
                 code="grid_edge",

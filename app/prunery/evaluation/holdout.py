@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from prunery.arrays import Flags, Floats, Ints, Longs
 from prunery.errors import InvalidInput
 from prunery.evaluation import intervals
-from prunery.evaluation.cases import Classified, Estimated, report, sum_by
+from prunery.metrics import METRICS
+from prunery.metrics.cases import Cases, ClassCases, NumberCases
+from prunery.metrics.record import sum_by
 from prunery.model.encoding import UNSEEN, positions, ranks_of
 from prunery.model.frozen import Feature, FrozenModel
 from prunery.model.predictor import Predictor
@@ -109,7 +111,7 @@ def evaluate(
     Rows that share a value of `group` are not independent, so intervals count them as one unit.
     """
     truth, weight = answers.truth.filter(rows), answers.weight[rows]
-    units = np.arange(len(truth))
+    scoring, units = METRICS[model.scoring], np.arange(len(truth))
     if group in table.columns:
         units = _codes(table.cells(group).filter(rows))
     labels = list(dict.fromkeys([*(model.classes or ()), *((rival and rival.model.classes) or ())]))
@@ -121,14 +123,14 @@ def evaluate(
         leaves = np.zeros(len(truth), np.int32)
         if predictor.required:
             leaves = predictor.leaves(_read_features(table, predictor.required).filter(rows))
-        cases: Classified | Estimated
+        cases: Cases
         if labels:
             cases, case = _classified(model, predictor, labels, values, leaves, weight)
         else:
-            cases = Estimated(values, predictor.values[leaves, 0], weight)
+            cases = NumberCases(values, predictor.values[leaves, 0], weight)
             case = np.arange(len(truth))
-        metrics = report(cases, model.scoring)
-        slopes = intervals.slopes(cases, model.scoring, metrics.get(model.scoring, np.nan))
+        metrics = cases.scores(scoring)
+        slopes = scoring.slopes(cases, metrics.get(model.scoring, np.nan))
         return metrics, sum_by(units, weight * slopes[case]), cases.predicted[case]
 
     metrics, influence, predicted = judge(model)
@@ -140,7 +142,7 @@ def evaluate(
         trials = len(influence)
         if labels and model.scoring != "accuracy":
             trials = min(trials, _rarest(values), _rarest(predicted))
-        result.interval = intervals.score_interval(model.scoring, score, influence, trials)
+        result.interval = intervals.score_interval(scoring, score, influence, trials)
     if labels:
         result.confusion_matrix = _confusion(labels, values, predicted)
     elif "neg_mean_squared_error" in metrics and len(truth) >= _LEAST_BAND_ROWS:
@@ -179,7 +181,7 @@ def _classified(
     truth: Longs,
     leaves: Ints,
     weight: Floats,
-) -> tuple[Classified, Longs]:
+) -> tuple[ClassCases, Longs]:
     """The distinct pairs of truth and leaf, under `model`'s rules of scoring, and each row's."""
     reached, leaf = np.unique(leaves, return_inverse=True)
     pairs, case = np.unique(truth * len(reached) + leaf, return_inverse=True)
@@ -199,7 +201,7 @@ def _classified(
         cost[(truth == predicted) & (truth >= last)] = 0
     positive = None if model.positive_class is None else position[model.positive_class]
     weights = sum_by(case, weight)
-    return Classified(truth, predicted, weights, leaf, probabilities, positive, cost), case
+    return ClassCases(truth, predicted, weights, leaf, probabilities, positive, cost), case
 
 
 def _confusion(labels: list[Label], truth: Longs, predicted: Longs) -> ConfusionMatrix:

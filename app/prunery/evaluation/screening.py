@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from prunery.builders import greedy
+from prunery.builders.training import Training
 from prunery.control import Control
 from prunery.ordering import ascending
-from prunery.spec import Grid
-from prunery.tuning.fitting import fit
-from prunery.tuning.problem import Training
-from prunery.tuning.search.grid import combinations_of, usual_criteria
+from prunery.spec import TreeParams
 
 _BLOCKS = 10
 _FAR_MORE = 1.6
@@ -30,7 +29,7 @@ def count_duplicates(training: Training) -> int:
 
 def predicts_alone(training: Training, name: str) -> bool:
     """Whether a small tree on this column alone removes nearly all of the impurity."""
-    leaves = max(16, 2 * len(training.objective.classes))
+    leaves = max(16, 2 * len(training.task.classes))
     return (
         _share_explained(training, {name}, max_leaf_nodes=leaves, min_samples_leaf=5) >= _NEARLY_ALL
     )
@@ -48,13 +47,11 @@ def stands_alone(training: Training, name: str) -> bool:
 
 def _share_explained(training: Training, names: set[str], **limits: object) -> float:
     """The share of the impurity that a tree on these columns removes."""
-    grid = Grid(criterion=usual_criteria(bool(training.objective.classes)))
-    params = combinations_of(grid)[0] | limits
-    columns, rows = training.columns, np.arange(len(training.target), dtype=np.int32)
+    params, columns = TreeParams().replace(**limits), training.columns
     wanted = [feature.name in names for feature in training.features]
-    # A column with no words has nothing to split on.
+    # A column with no entries has nothing to split on.
     only = columns._replace(last=np.where(wanted, columns.last, columns.first))
-    fitted = fit(replace(training, columns=only), rows, [params], Control())
+    fitted = greedy.grow(replace(training, columns=only), training.all_rows, [params], Control())
     return float(fitted.growth.gain[fitted.splits(params)].sum() / fitted.growth.impurity[0])
 
 
@@ -63,7 +60,7 @@ def drift(training: Training) -> float:
 
     It is 0 if chance could explain as much, or if the file is simply sorted by its target.
     """
-    target, n_classes = training.target, len(training.objective.classes)
+    target, n_classes = training.target, len(training.task.classes)
     changes = np.sign(np.diff(target))
     in_order = np.count_nonzero(changes) < n_classes or abs(changes.sum()) == abs(changes).sum()
     if in_order or len(target) < 5 * _BLOCKS:

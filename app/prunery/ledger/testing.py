@@ -20,7 +20,7 @@ from prunery.storage.ledger import Fit
 from prunery.storage.schema import Model
 from prunery.tables.convert import conform, match_names
 from prunery.tables.table import Table
-from prunery.tuning.objective import classes_of
+from prunery.tasks.classification import classes_of
 from prunery.tuning.planning.folds import TEST
 from prunery.tuning.planning.plan import Plan
 
@@ -29,7 +29,7 @@ def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
     """Refuse a separate test dataset on which the run's model could not be scored."""
     spec, training = plan.spec, plan.folds[0] >= 0
     try:
-        conform(test_table, [table.columns[name] for name in spec.features or ()], {})
+        conform(test_table, [table.columns[name] for name in spec.features], {})
         target = table.cells(spec.target).filter(training)
         classes = classes_of(target) if spec.task == "classification" else None
         answers = read_answers(test_table, table.columns[spec.target], classes, spec.weight)

@@ -1,11 +1,11 @@
 """The frozen model: plain, versioned JSON that holds all that prediction needs."""
 
 import hashlib
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from prunery.spec import Label, Scoring, Task
+from prunery.spec import Label, Scoring, TaskName, TreeParams
 from prunery.tables.table import Column
 
 
@@ -68,7 +68,7 @@ class Decision(_Frozen):
 
 class FrozenModel(_Frozen):
     format: Literal[1] = 1
-    task: Task
+    task: TaskName
     target: Column
     classes: list[Label] | None = None
     positive_class: Label | None = None
@@ -78,7 +78,7 @@ class FrozenModel(_Frozen):
     scoring: Scoring
     weight: str | None = None
     """The column of row weights in training, which scoring uses too."""
-    params: dict[str, Any] = {}
+    params: TreeParams = TreeParams()
     shrinkage: float = 0.0
     seed: int = 0
     feature_importances: dict[str, float] = {}
@@ -96,11 +96,3 @@ class FrozenModel(_Frozen):
         about = repr((self.target.name, self.classes, names, levels))
         tree = self.nodes.model_dump_json(exclude={"feature"})
         return hashlib.sha256((about + tree).encode()).hexdigest()
-
-
-class Cutback(_Frozen):
-    """A large tree of the selected pruning path, from which every smaller step can be drawn."""
-
-    model: FrozenModel
-    leaf_from: list[float]
-    """By node, the `ccp_alpha` from which it is a leaf or gone. It never rises down a branch."""

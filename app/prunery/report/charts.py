@@ -18,9 +18,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from numpy.typing import ArrayLike
 
 from prunery.arrays import Floats
+from prunery.metrics import Metric
 from prunery.report.path import PathView
 from prunery.report.regions import Regions
-from prunery.results.metrics import Metric
 from prunery.results.testing import Residuals
 from prunery.results.tuning import Candidate, DepthCurve, Measured
 

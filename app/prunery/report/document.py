@@ -6,15 +6,16 @@ import polars as pl
 
 from prunery.exports.captions import class_colour, outcome
 from prunery.exports.svg import Drawings
-from prunery.model.frozen import Cutback, FrozenModel
+from prunery.metrics import METRICS
+from prunery.model.frozen import FrozenModel
+from prunery.model.path_trees import PathTrees
 from prunery.model.rules import show
 from prunery.report import charts, templating, trees
 from prunery.report.path import PathView
 from prunery.report.regions import plane, regions
-from prunery.results.metrics import METRICS
 from prunery.results.testing import RunResult
 from prunery.results.tuning import DepthCurve
-from prunery.spec import RunSpec
+from prunery.spec import ResolvedSpec
 
 _templates = templating.environment("prunery.report")
 
@@ -26,12 +27,12 @@ class FinishedRun:
     id: str
     model_id: str
     dataset_name: str
-    spec: RunSpec
+    spec: ResolvedSpec
     result: RunResult
     model: FrozenModel
     path: pl.DataFrame
     depth_curve: DepthCurve
-    cutback: Cutback
+    path_trees: PathTrees
     training_rows: pl.DataFrame
     """Training rows only, with at least the `plotted_columns`."""
 
@@ -59,7 +60,7 @@ def render(run: FinishedRun) -> str:
         charts=charts,
         parts=parts,
         parts_left_out=parts_left_out,
-        stops=trees.stops(path, run.cutback, result.selected),
+        stops=trees.stops(path, run.path_trees, result.selected),
         rules=trees.leaf_rules(drawings),
         plane=plane(model),
         regions=regions(model, run.training_rows),

@@ -8,9 +8,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from prunery.exports.captions import percent
+from prunery.metrics import METRICS
 from prunery.model.rules import show
 from prunery.report import wording
-from prunery.results.metrics import METRICS
 
 
 def environment(*packages: str) -> Environment:

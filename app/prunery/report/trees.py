@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from prunery.exports.captions import outcome, shorten
 from prunery.exports.svg import Drawings
-from prunery.model.cutback import cut
-from prunery.model.frozen import Cutback
+from prunery.model.path_trees import PathTrees
 from prunery.model.rules import leaves
 from prunery.report.path import PathView, Zone
 from prunery.results.tuning import Candidate, Measured
@@ -69,16 +68,16 @@ def parts(drawings: Drawings) -> tuple[list[Part], list[int]]:
     return drawn, [root for _, root, _ in pending]
 
 
-def stops(path: PathView, cutback: Cutback, selected: Candidate) -> list[Stop]:
+def stops(path: PathView, path_trees: PathTrees, selected: Candidate) -> list[Stop]:
     """Trees along the path, largest first, as on the chart."""
-    largest = cutback.model.nodes.left.count(None)
+    largest = path_trees.model.nodes.left.count(None)
     found = []
     for step in path.spread(_STOPS, largest):
         tree, zone, best = path[step], path.zone(step), step == path.best
         if step == path.chosen:
-            found.append(Stop(selected, selected.params["ccp_alpha"], zone, best, None))
+            found.append(Stop(selected, selected.params.ccp_alpha, zone, best, None))
         else:
-            drawings = Drawings(cut(cutback, tree.ccp_alpha))
+            drawings = Drawings(path_trees.at(tree.ccp_alpha))
             svg = drawings.draw(folded=_folds(drawings, 0))
             found.append(Stop(tree, tree.ccp_alpha, zone, best, svg))
     return found

@@ -1,12 +1,11 @@
 """A run's result in plain words, for the report, the pages and the command line."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from prunery.results.metrics import METRICS, Metric
+from prunery.metrics import METRICS, Metric
 from prunery.results.testing import HoldoutResult, RunResult
 from prunery.results.tuning import DiagnosisCode
-from prunery.spec import Grid, Rule
+from prunery.spec import Grid, Rule, TreeParams
 
 RULES: dict[Rule, str] = {
     "best": "the grid's best CV score",
@@ -48,12 +47,10 @@ def leaves(amount: int) -> str:
     return count(amount, "leaf", "leaves")
 
 
-def parameters(params: Mapping[str, Any]) -> str:
+def parameters(params: TreeParams) -> str:
     """Those that differ from scikit-learn's defaults."""
     usual = dict(Grid())
-    return ", ".join(
-        f"{name} = {value}" for name, value in params.items() if usual[name] != [value]
-    )
+    return ", ".join(f"{name} = {value}" for name, value in params if usual[name] != [value])
 
 
 def headline(result: RunResult, target: str) -> str:

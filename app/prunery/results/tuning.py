@@ -1,15 +1,12 @@
 """What tuning finds from the training rows alone. A higher score is always better."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel
 
-from prunery.spec import Label, Rule, Scoring, Task, doc
+from prunery.spec import Label, Rule, Scoring, TaskName, TreeParams, doc
 
-Params = Annotated[
-    dict[str, Any],
-    doc("Grid values that give this tree.", {"min_samples_leaf": 20, "ccp_alpha": 0.0011}),
-]
+Params = Annotated[TreeParams, doc("Grid values that give this tree.", {"min_samples_leaf": 20})]
 Leaves = Annotated[int, doc("Number of leaves.", 9)]
 Depth = Annotated[int, doc("Splits on the longest way from the root to a leaf.", 4)]
 Shrinkage = Annotated[float, doc("Strength of the pull of leaves toward their ancestors.", 10.0)]
@@ -130,7 +127,7 @@ class TuningResult(BaseModel):
     """Everything that is known once the model is frozen and before the test is opened."""
 
     rows: Annotated[RowCounts, doc("Row counts.", {"train": 5634, "test": 1409, "dropped": 0})]
-    task: Annotated[Task, doc("The kind of target.", "classification")]
+    task: Annotated[TaskName, doc("The kind of target.", "classification")]
     scoring: Annotated[Scoring, doc("What every score here measures.", "accuracy")]
     positive_class: Annotated[Label | None, doc("Of two classes, the one detected.", "Yes")]
     left_out: Annotated[

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 
 import polars as pl
 from sqlalchemy import Select, func, insert, select, update
@@ -12,6 +13,7 @@ from prunery.errors import Busy, Call, Conflict, NotFound
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
 from prunery.storage.database import lock
+from prunery.storage.packing import pack, unpack
 from prunery.storage.schema import (
     ACTIVE,
     CONCLUSION,
@@ -37,7 +39,7 @@ def lock_queue(session: Session) -> None:
 
 def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     """Queue a run unless an equal one stands. Gives the run, and whether it is new."""
-    spec, key, packed = plan.spec, _key(plan.spec), plan.to_bytes()
+    spec, key, packed = plan.spec, _key(plan.spec), zlib.compress(pack(plan), level=1)
     for dataset_id in sorted(filter(None, {spec.dataset_id, spec.test.dataset_id})):
         datasets.hold(session, dataset_id)
     lock_queue(session)
@@ -62,7 +64,7 @@ def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     session.add(run)
     session.flush()
     session.execute(insert(RunDetail), {"run_id": run.id, "plan": packed})
-    states = dict.fromkeys(range(plan.units), "ready") | {CONCLUSION: "blocked"}
+    states = dict.fromkeys(range(len(plan.settings)), "ready") | {CONCLUSION: "blocked"}
     session.execute(
         insert(Unit), [{"run_id": run.id, "number": n, "state": s} for n, s in states.items()]
     )
@@ -98,11 +100,11 @@ def count_by_status(session: Session) -> dict[Status, int]:
 
 
 def plan(session: Session, run_id: str) -> Plan:
-    return Plan.from_bytes(session.get_one(RunDetail, get(session, run_id).id).plan)
+    return unpack(zlib.decompress(session.get_one(RunDetail, get(session, run_id).id).plan), Plan)
 
 
 def details(session: Session, run_id: str) -> RunDetail:
-    """The depth curve, candidates and cutback of a run that has selected its tree."""
+    """The depth curve, candidates and path_trees of a run that has selected its tree."""
     run = get(session, run_id)
     if run.result is None:
         remedy = "Wait for it to succeed." if run.status in ACTIVE else "Submit it again."
@@ -132,7 +134,7 @@ def freeze(session: Session, run_id: str, outcome: Outcome) -> Model:
         .values(
             depth_curve=outcome.depth_curve,
             candidates=outcome.candidates,
-            cutback=outcome.cutback,
+            path_trees=outcome.path_trees,
             path=to_parquet(outcome.path),
         )
     )

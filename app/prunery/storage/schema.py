@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from sqlalchemy import BigInteger, Double, ForeignKey, Select, func
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from prunery.model.frozen import Cutback, FrozenModel
+from prunery.model.frozen import FrozenModel
+from prunery.model.path_trees import PathTrees
 from prunery.replies.runs import Status as Status
 from prunery.results.tuning import Candidate, DepthCurve, TuningResult
-from prunery.spec import RunSpec, Task
+from prunery.spec import ResolvedSpec, TaskName
 from prunery.storage.sql_types import AnyText, Document, Moment
 from prunery.tables.table import Column
 
@@ -91,7 +92,7 @@ class Model(Base):
     parent_id: Mapped[str | None]
     """The model that this one is a refit of."""
     name: Mapped[str | None]
-    task: Mapped[Task] = mapped_column(AnyText)
+    task: Mapped[TaskName] = mapped_column(AnyText)
     target: Mapped[str]
     leaves: Mapped[int]
     digest: Mapped[str]
@@ -117,8 +118,7 @@ class Run(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    spec: Mapped[RunSpec] = mapped_column(Document(RunSpec))
-    """With every default resolved."""
+    spec: Mapped[ResolvedSpec] = mapped_column(Document(ResolvedSpec))
     result: Mapped[TuningResult | None] = mapped_column(Document(TuningResult))
     """Set when the model is frozen."""
 
@@ -134,7 +134,9 @@ class RunDetail(Base):
     candidates: Mapped[list[Candidate] | None] = mapped_column(
         Document(list[Candidate]), deferred=True
     )
-    cutback: Mapped[Cutback | None] = mapped_column(Document(Cutback), deferred=True)
+    path_trees: Mapped[PathTrees | None] = mapped_column(
+        "cutback", Document(PathTrees), deferred=True
+    )
     path: Mapped[bytes | None] = mapped_column(deferred=True)
     """As Parquet."""
 

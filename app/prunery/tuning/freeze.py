@@ -5,22 +5,35 @@ from typing import Any
 import numpy as np
 
 from prunery.arrays import Flags
+from prunery.builders.fitted import FittedTree
+from prunery.builders.training import Training
 from prunery.engine.tree import LEAF
-from prunery.model.frozen import Decision, FrozenModel, Nodes
-from prunery.tuning.fitting import Fitted
-from prunery.tuning.problem import Training
-from prunery.tuning.search.grid import Params
+from prunery.model.frozen import FrozenModel, Nodes
+from prunery.model.path_trees import PathTrees
+from prunery.results.tuning import Candidate
+from prunery.spec import Scoring, TreeParams
+from prunery.tuning.search.results import PREVIEWED_LEAVES, ScoredPath
 
 
-def freeze(training: Training, fitted: Fitted, params: Params, shrinkage: float) -> FrozenModel:
-    objective, used = training.objective, set(fitted.tree.feature.tolist())
-    classes, positive = objective.classes, objective.positive
+def freeze_winner(
+    training: Training, path: ScoredPath, step: int, selected: Candidate, scoring: Scoring
+) -> tuple[FrozenModel, PathTrees]:
+    """One step of a path as a model, and the trees of the path that a report previews."""
+    about = selected.params, selected.shrinkage, scoring
+    winner, _ = path.top.cut(path.leaf_from > step)
+    largest, kept = path.top.cut(path.leaf_from > 1 + np.argmax(path.leaves <= PREVIEWED_LEAVES))
+    leaf_from = np.append(0.0, path.breakpoints)[path.leaf_from[kept]].tolist()
+    previews = PathTrees(model=freeze(training, largest, *about), leaf_from=leaf_from)
+    return freeze(training, winner, *about), previews
+
+
+def freeze(
+    training: Training, fitted: FittedTree, params: TreeParams, shrinkage: float, scoring: Scoring
+) -> FrozenModel:
+    used = set(fitted.tree.feature.tolist())
     return FrozenModel(
-        task="classification" if classes else "regression",
+        **fitted.task.model_fields(),
         target=training.target_column,
-        classes=classes or None,
-        positive_class=None if positive is None else classes[positive],
-        decision=_decision(fitted, positive) if classes else None,
         features=[
             feature
             if i in used or not feature.levels
@@ -28,7 +41,7 @@ def freeze(training: Training, fitted: Fitted, params: Params, shrinkage: float)
             for i, feature in enumerate(training.features)
         ],
         nodes=_nodes(fitted, shrinkage),
-        scoring=objective.scoring,
+        scoring=scoring,
         weight=training.weight_column,
         params=params,
         shrinkage=shrinkage,
@@ -37,8 +50,8 @@ def freeze(training: Training, fitted: Fitted, params: Params, shrinkage: float)
     )
 
 
-def _nodes(fitted: Fitted, shrinkage: float) -> Nodes:
-    tree, values = fitted.tree, fitted.values(shrinkage)
+def _nodes(fitted: FittedTree, shrinkage: float) -> Nodes:
+    tree, (values, labels) = fitted.tree, fitted.predict(shrinkage)
     splits = tree.feature != LEAF
     levels: list[list[int] | None] = [None] * len(splits)
     for node in np.flatnonzero(splits & np.isnan(tree.threshold)):
@@ -51,7 +64,7 @@ def _nodes(fitted: Fitted, shrinkage: float) -> Nodes:
         missing_left=(tree.missing_left & splits).tolist(),
         rows=fitted.growth.rows.tolist(),
         value=values.tolist(),
-        label=fitted.labels(values).tolist() or None,
+        label=labels.tolist() or None,
     )
 
 
@@ -59,21 +72,7 @@ def _or_none(array: Any, present: Flags) -> Any:
     return np.where(present, array.astype(object), np.array(None)).tolist()
 
 
-def _decision(fitted: Fitted, positive: int | None) -> Decision:
-    weights, costs = fitted.class_weights, fitted.costs
-    threshold = None
-    if positive is not None:
-        # What is lost by mistaking each class, over getting it right.
-        regret = weights if costs is None else np.diag(np.fliplr(costs)) - np.diag(costs)
-        threshold = float(regret[1 - positive] / regret.sum())
-    if costs is not None:
-        return Decision(rule="least_expected_cost", costs=costs.tolist(), threshold=threshold)
-    if (weights != 1).any():
-        return Decision(rule="class_weighted", class_weights=weights.tolist(), threshold=threshold)
-    return Decision(rule="most_probable", threshold=threshold)
-
-
-def _importances(training: Training, fitted: Fitted) -> dict[str, float]:
+def _importances(training: Training, fitted: FittedTree) -> dict[str, float]:
     """Each used column's share of the fall in impurity, largest first."""
     splits = fitted.tree.feature != LEAF
     features = fitted.tree.feature[splits]

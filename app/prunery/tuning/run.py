@@ -1,27 +1,30 @@
-"""A run's last step: select from the units' findings, freeze the winner and state the evidence."""
+"""The whole procedure, from a table and a spec to a frozen model and its estimate.
+
+`tune` takes the steps in one process. The service takes the same steps apart: the API plans, any
+worker searches a setting, and one concludes. Only after that may the ledger open the test rows.
+"""
 
 from dataclasses import dataclass
 from typing import get_args
 
-import numpy as np
 import polars as pl
 
 from prunery.control import Control
 from prunery.evaluation.diagnosis import diagnose
 from prunery.evaluation.screening import count_duplicates
-from prunery.model.frozen import Cutback, FrozenModel
-from prunery.results.tuning import Candidate, DepthCurve, RowCounts, TuningResult
-from prunery.spec import Rule
+from prunery.limits import Limits
+from prunery.model.frozen import FrozenModel
+from prunery.model.path_trees import PathTrees
+from prunery.results.tuning import Candidate, DepthCurve, TuningResult
+from prunery.spec import Rule, RunSpec
 from prunery.tables.table import Table
-from prunery.tuning.freeze import freeze
-from prunery.tuning.packing import unpack
-from prunery.tuning.planning.folds import DROPPED
-from prunery.tuning.planning.plan import Plan
+from prunery.tuning.freeze import freeze_winner
+from prunery.tuning.planning.plan import Plan, plan_run
 from prunery.tuning.problem import Problem, prepare
-from prunery.tuning.scoring import baseline_score
-from prunery.tuning.search.results import CUTBACK_LEAVES, Findings
+from prunery.tuning.search.results import SearchResult
 from prunery.tuning.search.setting import search
-from prunery.tuning.selection.summary import Evidence
+from prunery.tuning.search.subtrees import baseline_score
+from prunery.tuning.selection.summary import CVSummary
 
 
 @dataclass(frozen=True)
@@ -30,55 +33,48 @@ class Outcome:
     result: TuningResult
     path: pl.DataFrame
     """The selected combination's path, largest tree first, with the fields of PathStep."""
+    path_trees: PathTrees
     candidates: list[Candidate]
     depth_curve: DepthCurve
-    cutback: Cutback
 
 
-def tune(plan: Plan, table: Table, control: Control) -> Outcome:
-    """A whole run, in this process."""
+def tune(spec: RunSpec, table: Table, limits: Limits, control: Control) -> Outcome:
+    # 1. Seal the test rows. From the rest, resolve the defaults and assign the folds.
+    return run_plan(plan_run(spec, table, limits), table, control)
+
+
+def run_plan(plan: Plan, table: Table, control: Control) -> Outcome:
+    # 2. Encode and sort the training rows.
     problem = prepare(plan, table, control)
-    return conclude(problem, [search(problem, unit, control) for unit in range(plan.units)])
+    # 3. For each growth setting, grow a tree on each training set and score all its subtrees.
+    return conclude(problem, [search(problem, setting, control) for setting in plan.settings])
 
 
-def conclude(problem: Problem, results: list[bytes]) -> Outcome:
-    """`results` are what `search` gave for each unit, in order."""
+def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
     plan, training, spec = problem.plan, problem.training, problem.plan.spec
-    evidence = Evidence(plan, [unpack(result, Findings) for result in results])
-    alternatives = {rule: evidence.choice(rule) for rule in get_args(Rule)}
-    selected = alternatives[spec.selection.rule]
-
-    trail, step = evidence.winner()
-    tree, _ = trail.top.cut(trail.leaf_from > step)
-    model = freeze(training, tree, selected.params, selected.shrinkage)
-    shown, kept = trail.top.cut(trail.leaf_from > 1 + np.argmax(trail.leaves <= CUTBACK_LEAVES))
-    cutback = Cutback(
-        model=freeze(training, shown, selected.params, selected.shrinkage),
-        leaf_from=np.append(0.0, trail.breakpoints)[trail.leaf_from[kept]].tolist(),
-    )
-
+    # 4. Select one tree by cross-validation, and freeze it.
+    cv = CVSummary(plan, searches)
+    selected, candidates = cv.choice(spec.selection.rule), cv.candidates()
+    model, path_trees = freeze_winner(training, *cv.winner(), selected, spec.scoring)
     result = TuningResult(
-        rows=RowCounts(
-            train=len(training.target),
-            test=len(plan.test_rows),
-            dropped=np.count_nonzero(plan.folds[0] == DROPPED),
-        ),
-        task=model.task,
-        scoring=model.scoring,
+        rows=plan.row_counts,
+        task=spec.task,
+        scoring=spec.scoring,
         positive_class=model.positive_class,
         left_out=plan.left_out,
         notes=plan.notes,
-        baseline_score=baseline_score(training.objective, training.target, training.weight),
+        baseline_score=baseline_score(spec.metric, training),
         selected=selected,
-        alternatives=alternatives,
-        unconstrained=evidence.unconstrained(),
-        pre_pruned=evidence.pre_pruned(),
-        post_pruned=evidence.post_pruned(),
-        nested_cv=evidence.nested_cv(selected) if spec.cv.nested else None,
+        alternatives={rule: cv.choice(rule) for rule in get_args(Rule)},
+        unconstrained=cv.unconstrained(),
+        pre_pruned=cv.pre_pruned(),
+        post_pruned=cv.post_pruned(),
+        # 5. Estimate the procedure: select again without each outer fold, and score the pick there.
+        nested_cv=cv.nested_cv(selected) if spec.cv.nested else None,
         feature_importances=model.feature_importances,
         duplicate_rows=count_duplicates(training),
         diagnosis=[],
     )
-    candidates = evidence.candidates()
-    result.diagnosis = diagnose(problem, result, candidates)
-    return Outcome(model, result, evidence.path(), candidates, evidence.depth_curve(), cutback)
+    # 6. Say what the figures mean.
+    result.diagnosis = diagnose(spec, training, result, candidates)
+    return Outcome(model, result, cv.path(), path_trees, candidates, cv.depth_curve())

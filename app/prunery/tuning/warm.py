@@ -11,7 +11,6 @@ from prunery.engine.jit import CACHE_FOLDER
 from prunery.limits import Limits
 from prunery.spec import RunSpec
 from prunery.tables.table import Column, Table
-from prunery.tuning.planning.plan import plan_run
 from prunery.tuning.run import tune
 
 _REHEARSALS = (
@@ -44,4 +43,4 @@ def _rehearse() -> None:
     quick = {"dataset_id": "rehearsal", "features": ["x"], "grid": {}}
     for fields in _REHEARSALS:
         spec = RunSpec.model_validate(quick | {"cv": {"folds": 2, "nested": False}} | fields)
-        tune(plan_run(spec, table, Limits()), table, Control())
+        tune(spec, table, Limits(), Control())

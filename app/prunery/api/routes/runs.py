@@ -66,8 +66,8 @@ def _submit(service: Services, spec: RunSpec) -> tuple[Run, bool]:
     except NotFound as error:  # The route exists: it is the spec that is wrong.
         raise InvalidInput(str(error), *error.remedies) from error
     if is_new:
-        service.wake(plan.units)
-        log.info("Queued a run.", extra={"run_id": run.id, "units": plan.units})
+        service.wake(len(plan.settings))
+        log.info("Queued a run.", extra={"run_id": run.id, "units": len(plan.settings)})
     return run, is_new
 
 

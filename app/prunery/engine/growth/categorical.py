@@ -12,10 +12,10 @@ import numpy as np
 from prunery.arrays import Flags, Floats, Ints, Longs
 from prunery.engine.growth.columns import ROW_BITS, Columns, rank_of, row_of
 from prunery.engine.growth.node import (
-    Limits,
+    GrowthLimits,
     Node,
+    Objective,
     Rows,
-    Sample,
     Sums,
     class_impurity,
     class_term,
@@ -34,8 +34,8 @@ _RESPONSE_STEPS = 2.0**36
 class Levels(NamedTuple):
     """Working arrays by level that the node holds, in order of rank."""
 
-    word: Longs
-    """One word that has the level."""
+    entry: Longs
+    """One entry that has the level."""
     rows: Longs
     weight: Floats
     sums: Floats
@@ -46,35 +46,35 @@ class Levels(NamedTuple):
 
 
 def level_arrays(levels: int, slots: int) -> Levels:
-    word, rows, order = np.empty((3, levels), np.int64)
+    entry, rows, order = np.empty((3, levels), np.int64)
     weight, response = np.empty((2, levels))
     sums, chosen = np.empty((levels, slots)), np.empty(levels, np.bool_)
-    return Levels(word, rows, weight, sums, response, order, chosen)
+    return Levels(entry, rows, weight, sums, response, order, chosen)
 
 
 @step
 def gather_levels(
-    words: Longs, omitted_rank: int, node: Node, rows: Rows, sums: Sums, levels: Levels
+    entries: Longs, omitted_rank: int, node: Node, rows: Rows, sums: Sums, levels: Levels
 ) -> int:
     """Total the node's rows by level, and count the levels."""
-    runs = _running_totals(words, rows, levels)
-    any_omitted, omitted = len(words) < node.rows, 0
+    runs = _running_totals(entries, rows, levels)
+    any_omitted, omitted = len(entries) < node.rows, 0
     start, weight, residual = 0, 0.0, 0.0
     for slot in range(node.slots):
         sums.moved[slot] = 0.0
     for run in range(1, runs + 1):
-        word, stop, until = levels.word[run], levels.rows[run], levels.weight[run]
-        beyond = any_omitted & (rank_of(word) > omitted_rank)
+        entry, stop, until = levels.entry[run], levels.rows[run], levels.weight[run]
+        beyond = any_omitted & (rank_of(entry) > omitted_rank)
         level, omitted = run - 1 + beyond, omitted + (not beyond)
-        levels.word[level], levels.rows[level] = word, stop - start
+        levels.entry[level], levels.rows[level] = entry, stop - start
         levels.weight[level] = max(until - weight, node.weight * 1e-15)
         if node.slots == 1:
             levels.sums[level, 0], residual = levels.response[run] - residual, levels.response[run]
         else:
-            _weigh_classes(words[start:stop], node, rows, sums, levels.sums[level])
+            _weigh_classes(entries[start:stop], node, rows, sums, levels.sums[level])
         start, weight = stop, until
     if any_omitted:
-        levels.word[omitted], levels.rows[omitted] = omitted_rank << ROW_BITS, node.rows - start
+        levels.entry[omitted], levels.rows[omitted] = omitted_rank << ROW_BITS, node.rows - start
         levels.weight[omitted] = max(node.weight - weight, node.weight * 1e-15)
         for slot in range(node.slots):
             rest = sums.total[slot] - sums.moved[slot]
@@ -83,39 +83,45 @@ def gather_levels(
 
 
 @step
-def _running_totals(words: Longs, rows: Rows, levels: Levels) -> int:
+def _running_totals(entries: Longs, rows: Rows, levels: Levels) -> int:
     """From entry 1, the totals up to the end of each run of one rank. Gives the number of runs.
 
-    Each word overwrites its run's entry, which costs less than a branch on where runs end.
+    Each entry overwrites its run's entry, which costs less than a branch on where runs end.
     """
     runs, rank, weight, residual = 0, -1, 0.0, 0.0
-    for i in range(len(words)):
-        word = words[i]
-        runs, rank = runs + (rank_of(word) != rank), rank_of(word)
-        weight += rows.weight[row_of(word)]
-        residual += rows.residual[row_of(word)]
+    for i in range(len(entries)):
+        entry = entries[i]
+        runs, rank = runs + (rank_of(entry) != rank), rank_of(entry)
+        weight += rows.weight[row_of(entry)]
+        residual += rows.residual[row_of(entry)]
         at = np.uint64(runs)
-        levels.word[at], levels.rows[at] = word, i + 1
+        levels.entry[at], levels.rows[at] = entry, i + 1
         levels.weight[at], levels.response[at] = weight, residual
     return runs
 
 
 @step
-def _weigh_classes(words: Longs, node: Node, rows: Rows, sums: Sums, out: Floats) -> None:
+def _weigh_classes(entries: Longs, node: Node, rows: Rows, sums: Sums, out: Floats) -> None:
     for slot in range(node.slots):
         out[slot] = 0.0
-    for i in range(len(words)):
-        out[rows.slot[row_of(words[i])]] += rows.weight[row_of(words[i])]
+    for i in range(len(entries)):
+        out[rows.slot[row_of(entries[i])]] += rows.weight[row_of(entries[i])]
     for slot in range(node.slots):
         sums.moved[slot] += out[slot]
 
 
 @step
 def best_division(
-    count: int, sample: Sample, limits: Limits, node: Node, sums: Sums, levels: Levels, bar: float
+    count: int,
+    objective: Objective,
+    limits: GrowthLimits,
+    node: Node,
+    sums: Sums,
+    levels: Levels,
+    to_beat: float,
 ) -> float:
-    """The best gain above `bar` (else -inf). `levels.chosen` marks one side of that division."""
-    if _gain_of_all(count, sample, node, levels) < bar - node.tie / 2:
+    """The best gain above `to_beat` (else -inf). `levels.chosen` marks one side of it."""
+    if _gain_of_all(count, objective, node, levels) < to_beat - node.tie / 2:
         return -np.inf
     order, exhaustive = levels.order[:count], node.slots > 1 and count <= EXHAUSTIVE
     for level in range(count):
@@ -125,26 +131,26 @@ def best_division(
     for slot in range(node.slots):
         sums.moved[slot] = 0.0
 
-    # Each trial moves one level across: the next in order, or the next of a Gray code.
-    best, best_trial, moved_rows, weight = -np.inf, 0, 0, 0.0
-    for trial in range(1, 1 << (count - 1) if exhaustive else count):
-        place = _lowest_bit(trial) if exhaustive else trial - 1
-        level, sign = order[place], 1 if _is_moved(place, trial, exhaustive) else -1
+    # Each division tried moves one level across: the next in order, or the next of a Gray code.
+    best, best_at, moved_rows, weight = -np.inf, 0, 0, 0.0
+    for division in range(1, 1 << (count - 1) if exhaustive else count):
+        place = _lowest_bit(division) if exhaustive else division - 1
+        level, sign = order[place], 1 if _is_moved(place, division, exhaustive) else -1
         moved_rows += sign * levels.rows[level]
         weight += sign * levels.weight[level]
         for slot in range(node.slots):
             sums.moved[slot] += sign * levels.sums[level, slot]
         if fits(limits, node, moved_rows, weight):
-            gain = moved_gain(sample, node, sums, weight)
-            if gain > bar:
-                best, best_trial, bar = gain, trial, gain + node.tie
+            gain = moved_gain(objective, node, sums, weight)
+            if gain > to_beat:
+                best, best_at, to_beat = gain, division, gain + node.tie
     for place, level in enumerate(order):
-        levels.chosen[level] = _is_moved(place, best_trial, exhaustive)
+        levels.chosen[level] = _is_moved(place, best_at, exhaustive)
     return best
 
 
 @step
-def _gain_of_all(count: int, sample: Sample, node: Node, levels: Levels) -> float:
+def _gain_of_all(count: int, objective: Objective, node: Node, levels: Levels) -> float:
     """At least the gain of giving each level its own child, which no division in two can beat."""
     total = 0.0
     if node.slots == 1:
@@ -154,14 +160,14 @@ def _gain_of_all(count: int, sample: Sample, node: Node, levels: Levels) -> floa
     for level in range(count):
         terms = 0.0
         for slot in range(node.slots):
-            terms += class_term(sample, levels.sums[level, slot])
-        total += class_impurity(sample, levels.weight[level], terms)
+            terms += class_term(objective, levels.sums[level, slot])
+        total += class_impurity(objective, levels.weight[level], terms)
     return node.impurity - total
 
 
 @step
-def _is_moved(place: int, trial: int, exhaustive: bool) -> bool:
-    return (trial ^ trial >> 1) >> place & 1 == 1 if exhaustive else place < trial
+def _is_moved(place: int, division: int, exhaustive: bool) -> bool:
+    return (division ^ division >> 1) >> place & 1 == 1 if exhaustive else place < division
 
 
 @step
@@ -234,7 +240,7 @@ def _shell_sort(keys: Longs) -> None:
 
 @step
 def chance_gain(count: int, node: Node) -> float:
-    """About how much more a choice among `count` levels gains by luck than one between two."""
+    """About how much more a choice among `count` levels gains by chance than one between two."""
     return node.impurity * (count - 2) / ((node.rows - 1) * max(node.slots - 1, 1))
 
 
@@ -255,9 +261,9 @@ def list_smaller_side(
     for level in range(count):
         if levels.chosen[level] != side:
             continue
-        word, code = levels.word[level], columns.omitted[column]
-        if rank_of(word) != columns.omitted_rank[column]:
-            code = columns.values[column, rows.id[row_of(word)]]
+        entry, code = levels.entry[level], columns.omitted[column]
+        if rank_of(entry) != columns.omitted_rank[column]:
+            code = columns.values[column, rows.id[row_of(entry)]]
         if np.isnan(code):
             missing_left = True
         else:

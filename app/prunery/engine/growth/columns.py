@@ -1,8 +1,22 @@
 """Columns, sorted once, in the form that growth scans.
 
-A column is a run of 64-bit words, each a value's rank above a row number, in ascending order. One
-value per column is left out: "missing" if there is any, and otherwise the commonest. Its rows are
-whatever a node has beyond its words, so zeros and gaps cost nothing to scan or to partition.
+A column is stored sparsely, as entries in ascending order. An entry is 64 bits: the rank of a value
+above a row number. One value per column is omitted: "missing" if there is any, and otherwise the
+commonest. Its rows are whatever a node has beyond its entries, so zeros and gaps cost nothing.
+
+    row        0    1    2    3    4
+    value      7    0    3    0    9        0 is the commonest, so it is omitted, with rank 0
+    entries    (1, 2) (2, 0) (3, 4)         as (rank, row)
+
+A tree copies the entries of its own rows, with positions in place of row numbers. A node owns a run
+of positions, and a span of each column's entries. A split reorders both, keeping each side sorted.
+If another column sends rows 0 and 3 to the left:
+
+    position   0    1  |  2    3    4
+    row        0    3  |  1    2    4
+    entries    (2, 0)  |  (1, 3) (3, 4)     as (rank, position)
+
+So nothing is sorted twice, and a scan reads memory that is close together.
 """
 
 from collections.abc import Callable, Iterable
@@ -25,10 +39,10 @@ class Columns(NamedTuple):
     values: Floats
     """(columns, rows), with NaN for missing."""
     kind: Longs
-    words: Longs
+    entries: Longs
     first: Longs
     last: Longs
-    """Column c is `words[first[c]:last[c]]`."""
+    """Column c is `entries[first[c]:last[c]]`."""
     omitted: Floats
     omitted_rank: Longs
     """Each column's left-out value, and its rank. Missing ranks last."""
@@ -36,13 +50,13 @@ class Columns(NamedTuple):
 
 
 @step
-def rank_of(word: int) -> int:
-    return word >> ROW_BITS
+def rank_of(entry: int) -> int:
+    return entry >> ROW_BITS
 
 
 @step
-def row_of(word: int) -> int:
-    return word & ROW_MASK
+def row_of(entry: int) -> int:
+    return entry & ROW_MASK
 
 
 def sort_columns(
@@ -56,7 +70,7 @@ def sort_columns(
     columns = Columns(
         values=values,
         kind=kind,
-        words=np.empty(values.size, np.int64),
+        entries=np.empty(values.size, np.int64),
         first=first,
         last=first.copy(),
         omitted=np.full(n_columns, np.nan),
@@ -65,7 +79,7 @@ def sort_columns(
     )
 
     def sort(column: int) -> None:
-        _write_words(columns, column, _ascending_rows(values[column]))
+        _write_entries(columns, column, _ascending_rows(values[column]))
 
     list(each(sort, range(n_columns)))
     return columns
@@ -80,9 +94,9 @@ def _ascending_rows(values: Floats) -> Longs:
 
 
 @kernel
-def _write_words(columns: Columns, column: int, order: Longs) -> None:
+def _write_entries(columns: Columns, column: int, order: Longs) -> None:
     values = columns.values[column]
-    words = columns.words[columns.first[column] :]
+    entries = columns.entries[columns.first[column] :]
     rank, run, longest, commonest, previous = -1, 0, 0, 0, np.nan
     for i, row in enumerate(order):
         if values[row] != previous:
@@ -90,26 +104,26 @@ def _write_words(columns: Columns, column: int, order: Longs) -> None:
         run += 1
         if run > longest:
             longest, commonest = run, i
-        words[i] = rank << ROW_BITS | row
+        entries[i] = rank << ROW_BITS | row
 
     if len(order) < len(values):
         omitted_rank, longest = rank + 1, 0
     else:
-        omitted_rank = rank_of(words[commonest])
+        omitted_rank = rank_of(entries[commonest])
         columns.omitted[column] = values[order[commonest]]
         for i in range(commonest + 1, len(order)):
-            words[i - longest] = words[i]
+            entries[i - longest] = entries[i]
     columns.omitted_rank[column] = omitted_rank
     columns.distinct[column] = max(rank, omitted_rank) + 1
     columns.last[column] = columns.first[column] + len(order) - longest
 
 
 @step
-def count_below(words: Longs, rank: int) -> int:
-    """How many of the ascending `words` rank below `rank`."""
-    low, count = 0, len(words)
+def count_below(entries: Longs, rank: int) -> int:
+    """How many of the ascending `entries` rank below `rank`."""
+    low, count = 0, len(entries)
     while count > 1:
         half = count // 2
-        low += half * (rank_of(words[low + half - 1]) < rank)
+        low += half * (rank_of(entries[low + half - 1]) < rank)
         count -= half
-    return low + (count > 0 and rank_of(words[low]) < rank)
+    return low + (count > 0 and rank_of(entries[low]) < rank)

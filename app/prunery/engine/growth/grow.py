@@ -19,13 +19,22 @@ from prunery.engine.growth.categorical import (
     list_smaller_side,
 )
 from prunery.engine.growth.columns import CATEGORY, ROW_MASK, Columns
-from prunery.engine.growth.node import ENTROPY, NO_SLOT, Limits, Node, Rows, Sample, Sums, summarise
+from prunery.engine.growth.node import (
+    ENTROPY,
+    NO_SLOT,
+    GrowthLimits,
+    Node,
+    Objective,
+    Rows,
+    Sums,
+    summarise,
+)
 from prunery.engine.growth.numeric import best_threshold, threshold_between
 from prunery.engine.growth.partition import (
     Pending,
     Work,
+    partition_entries,
     partition_rows,
-    partition_words,
     start_at_root,
 )
 from prunery.engine.jit import kernel, step
@@ -42,14 +51,14 @@ class Growth(NamedTuple):
     gain: Floats
 
 
-def grow(
+def grow_tree(
     columns: Columns,
     row_ids: Ints,
     target: Floats,
     weight: Floats,
     n_classes: int,
     criterion: int,
-    limits: Limits,
+    limits: GrowthLimits,
     seed: int,
     stop: Flags,
 ) -> tuple[Tree, Growth, Ints]:
@@ -59,7 +68,7 @@ def grow(
     """
     n, slots, unit_weights = len(row_ids), max(n_classes, 1), bool((weight == 1).all())
     counts = np.arange(n + 1.0 if criterion == ENTROPY and unit_weights else 0.0)
-    sample = Sample(target, weight, criterion, counts * np.log2(np.maximum(counts, 1)))
+    objective = Objective(target, weight, criterion, counts * np.log2(np.maximum(counts, 1)))
     ids = row_ids.astype(np.uint32)
     rows = Rows(ids, np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights)
     slot_of_class, class_of_slot = np.full((2, n_classes), NO_SLOT, np.uint32)
@@ -73,7 +82,7 @@ def grow(
     leaf_of = np.empty(len(target), np.int32)
 
     n_nodes, n_codes = _grow(
-        columns, sample, limits, rows, sums, levels, pending, work, tree, growth, leaf_of, stop
+        columns, objective, limits, rows, sums, levels, pending, work, tree, growth, leaf_of, stop
     )
     if stop[0]:
         raise Cancelled
@@ -96,8 +105,8 @@ def _room_for(nodes: int, codes: int) -> tuple[Tree, Growth]:
 @kernel
 def _grow(
     columns: Columns,
-    sample: Sample,
-    limits: Limits,
+    objective: Objective,
+    limits: GrowthLimits,
     rows: Rows,
     sums: Sums,
     levels: Levels,
@@ -110,18 +119,18 @@ def _grow(
 ) -> tuple[int, int]:
     """Split nodes until none waits. Gives the number of nodes and of level codes written."""
     growth.rows[0], growth.depth[0] = len(rows.id), 0
-    pending.live[0] = len(columns.kind) * _may_split(sample, limits, rows.id, growth.depth[0])
+    pending.live[0] = len(columns.kind) * _may_split(objective, limits, rows.id, growth.depth[0])
     n_nodes, n_codes, top = 1, 0, 0
     while top >= 0 and not stop[0]:
         index, start = pending.node[top], pending.start[top]
         end = start + growth.rows[index]
-        node = summarise(sample, rows, sums, start, end)
+        node = summarise(objective, rows, sums, start, end)
         growth.impurity[index] = node.impurity
         tree.levels_start[index] = n_codes
         spans = pending.spans[top, : pending.live[top]]
         _draw_columns(work.draw[: len(spans)], pending.key[top], limits.max_features)
-        growth.gain[index], words = _choose_split(
-            columns, spans, sample, limits, node, rows, sums, levels, work, tree, index
+        growth.gain[index], entries = _choose_split(
+            columns, spans, objective, limits, node, rows, sums, levels, work, tree, index
         )
         if tree.feature[index] == LEAF:
             tree.left[index] = LEAF
@@ -130,7 +139,7 @@ def _grow(
             top -= 1
             continue
 
-        middle = partition_rows(columns, tree, index, words, rows.id, start, end, work)
+        middle = partition_rows(columns, tree, index, entries, rows.id, start, end, work)
         tree.left[index], n_codes = n_nodes, tree.levels_stop[index]
         left_at, right_at = (top + 1, top) if middle - start <= end - middle else (top, top + 1)
         key, any_open = pending.key[top], False
@@ -140,21 +149,21 @@ def _grow(
             growth.rows[n_nodes], growth.depth[n_nodes] = last - first, growth.depth[index] + 1
             pending.node[at], pending.start[at], pending.key[at] = n_nodes, first, _mix(key + side)
             pending.live[at] = _may_split(
-                sample, limits, rows.id[first:last], growth.depth[n_nodes]
+                objective, limits, rows.id[first:last], growth.depth[n_nodes]
             )
             any_open |= pending.live[at] > 0
             n_nodes += 1
         if any_open:
-            partition_words(spans, middle - start, end - middle, work, pending, left_at, right_at)
+            partition_entries(spans, middle - start, end - middle, work, pending, left_at, right_at)
         top += 1
     return n_nodes, n_codes
 
 
 @step
-def _may_split(sample: Sample, limits: Limits, row_ids: Indexes, depth: int) -> bool:
+def _may_split(objective: Objective, limits: GrowthLimits, row_ids: Indexes, depth: int) -> bool:
     if depth < limits.max_depth and len(row_ids) >= max(limits.min_split, 2 * limits.min_leaf):
         for row in row_ids:
-            if sample.target[row] != sample.target[row_ids[0]]:
+            if objective.target[row] != objective.target[row_ids[0]]:
                 return True
     return False
 
@@ -183,8 +192,8 @@ def _draw_columns(draw: Longs, key: int, max_features: int) -> None:
 def _choose_split(
     columns: Columns,
     spans: Longs,
-    sample: Sample,
-    limits: Limits,
+    objective: Objective,
+    limits: GrowthLimits,
     node: Node,
     rows: Rows,
     sums: Sums,
@@ -193,31 +202,31 @@ def _choose_split(
     tree: Tree,
     index: int,
 ) -> tuple[float, Longs]:
-    """Write the node's best split into the tree, or LEAF. Gives its gain and its column's words."""
-    feature, best_gain, best_words, bar = LEAF, 0.0, work.words[:0], -1.0 - node.impurity
+    """Write the node's best split into the tree, or LEAF. Gives its gain and column's entries."""
+    feature, best_gain, best_entries, to_beat = LEAF, 0.0, work.entries[:0], -1.0 - node.impurity
     lower, upper, missing_left, n_codes = np.nan, np.nan, False, 0
     for tried, drawn in enumerate(work.draw[: len(spans)]):
-        if bar > node.impurity or (tried >= limits.max_features and feature != LEAF):
+        if to_beat > node.impurity or (tried >= limits.max_features and feature != LEAF):
             break
-        column, words = spans[drawn, 0], work.words[spans[drawn, 1] : spans[drawn, 2]]
+        column, entries = spans[drawn, 0], work.entries[spans[drawn, 1] : spans[drawn, 2]]
         if columns.kind[column] == CATEGORY:
-            count = gather_levels(words, columns.omitted_rank[column], node, rows, sums, levels)
-            luck = chance_gain(count, node) if work.crowded[column] else 0.0
-            hurdle = bar if feature == LEAF else bar + luck
-            gain = best_division(count, sample, limits, node, sums, levels, hurdle)
-            if gain > hurdle:
-                feature, best_gain, best_words = column, gain, words
-                bar = max(gain - luck, 0.0) + node.tie
+            count = gather_levels(entries, columns.omitted_rank[column], node, rows, sums, levels)
+            chance = chance_gain(count, node) if work.high_cardinality[column] else 0.0
+            needed = to_beat if feature == LEAF else to_beat + chance
+            gain = best_division(count, objective, limits, node, sums, levels, needed)
+            if gain > needed:
+                feature, best_gain, best_entries = column, gain, entries
+                to_beat = max(gain - chance, 0.0) + node.tie
                 out = tree.levels[tree.levels_start[index] :]
                 n_codes, missing_left = list_smaller_side(
                     columns, column, count, node, rows, levels, out
                 )
         else:
             gain, below, above, gaps_left = best_threshold(
-                columns, column, words, sample, limits, node, rows, sums, bar
+                columns, column, entries, objective, limits, node, rows, sums, to_beat
             )
-            if gain > bar:
-                feature, best_gain, best_words, bar = column, gain, words, gain + node.tie
+            if gain > to_beat:
+                feature, best_gain, best_entries, to_beat = column, gain, entries, gain + node.tie
                 lower, upper, missing_left, n_codes = below, above, gaps_left, 0
 
     tree.feature[index], tree.missing_left[index] = feature, missing_left
@@ -226,4 +235,4 @@ def _choose_split(
     mark_low_levels(tree, index)
     if feature != LEAF and columns.kind[feature] != CATEGORY:
         tree.threshold[index] = threshold_between(lower, upper, columns.kind[feature])
-    return best_gain if best_gain > node.tie else 0.0, best_words
+    return best_gain if best_gain > node.tie else 0.0, best_entries

@@ -13,6 +13,13 @@ from prunery.engine.growth.logarithm import log2
 from prunery.engine.jit import step
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON = range(4)
+CRITERIA = {
+    "gini": GINI,
+    "entropy": ENTROPY,
+    "log_loss": ENTROPY,
+    "squared_error": SQUARED_ERROR,
+    "poisson": POISSON,
+}
 
 TIE = 1e-11
 """Gains this close, relative to the node, are equal: only rounding tells them apart."""
@@ -20,7 +27,7 @@ TIE = 1e-11
 NO_SLOT = 2**32 - 1
 
 
-class Sample(NamedTuple):
+class Objective(NamedTuple):
     """What one tree learns from. Arrays cover every row of the columns."""
 
     target: Floats
@@ -31,7 +38,7 @@ class Sample(NamedTuple):
     """x log2 x for each row count, when every weight is 1. Otherwise empty."""
 
 
-class Limits(NamedTuple):
+class GrowthLimits(NamedTuple):
     max_depth: int
     min_split: int
     min_leaf: int
@@ -77,66 +84,68 @@ class Node(NamedTuple):
 
 
 @step
-def xlogx(sample: Sample, x: float) -> float:
-    if len(sample.xlogx):
-        return float(sample.xlogx[np.uint32(np.int64(x + 0.5))])
+def xlogx(objective: Objective, x: float) -> float:
+    if len(objective.xlogx):
+        return float(objective.xlogx[np.uint32(np.int64(x + 0.5))])
     return max(x, 0.0) * log2(x)
 
 
 @step
-def summarise(sample: Sample, rows: Rows, sums: Sums, start: int, stop: int) -> Node:
+def summarise(objective: Objective, rows: Rows, sums: Sums, start: int, stop: int) -> Node:
     """Describe the node at positions `start:stop`, and fill in its working arrays."""
     at = slice(start, stop)
     own = Rows(rows.id[at], rows.weight[at], rows.slot[at], rows.residual[at], rows.unit_weights)
     # Targets count from the first row's, since sums of squares cancel far from zero.
-    origin, weight, offset = sample.target[own.id[0]], 0.0, 0.0
+    origin, weight, offset = objective.target[own.id[0]], 0.0, 0.0
     for i in range(len(own.id)):
-        row_weight = 1.0 if rows.unit_weights else sample.weight[own.id[i]]
-        change = sample.target[own.id[i]] - origin
+        row_weight = 1.0 if rows.unit_weights else objective.weight[own.id[i]]
+        change = objective.target[own.id[i]] - origin
         own.weight[i], own.residual[i] = row_weight, change
         weight += row_weight
         offset += row_weight * change
-    if sample.criterion >= SQUARED_ERROR:
-        return _of_numbers(sample, own, weight, origin, offset / weight)
+    if objective.criterion >= SQUARED_ERROR:
+        return _of_numbers(objective, own, weight, origin, offset / weight)
     if len(sums.slot_of_class) == 2:
-        return _of_two_classes(sample, own, weight, abs(offset))
-    return _of_classes(sample, own, sums, weight, origin)
+        return _of_two_classes(objective, own, weight, abs(offset))
+    return _of_classes(objective, own, sums, weight, origin)
 
 
 @step
-def _of_numbers(sample: Sample, rows: Rows, weight: float, origin: float, offset: float) -> Node:
+def _of_numbers(
+    objective: Objective, rows: Rows, weight: float, origin: float, offset: float
+) -> Node:
     mean, impurity, reach = origin + offset, 0.0, 0.0
     for i in range(len(rows.id)):
         y, residual = origin + rows.residual[i], rows.residual[i] - offset
         rows.residual[i] = rows.weight[i] * residual
         reach = max(reach, abs(rows.residual[i]))
-        if sample.criterion == SQUARED_ERROR:
+        if objective.criterion == SQUARED_ERROR:
             impurity += rows.residual[i] * residual
         elif y > 0:
             impurity += rows.weight[i] * (y * np.log(y / mean) - residual)
         else:
             impurity += rows.weight[i] * mean
-    scale = 1.0 if sample.criterion == SQUARED_ERROR else 1 / mean
+    scale = 1.0 if objective.criterion == SQUARED_ERROR else 1 / mean
     impurity = max(impurity, 0.0)
     return Node(len(rows.id), weight, impurity, mean, 1, scale, TIE * impurity, reach)
 
 
 @step
-def _of_two_classes(sample: Sample, rows: Rows, weight: float, others: float) -> Node:
+def _of_two_classes(objective: Objective, rows: Rows, weight: float, others: float) -> Node:
     """`others` is the weight of the class that the first row is not in."""
     share, reach = others / weight, 0.0
     for i in range(len(rows.id)):
         rows.residual[i] = rows.weight[i] * ((rows.residual[i] != 0) - share)
         reach = max(reach, abs(rows.residual[i]))
-    terms = class_term(sample, others) + class_term(sample, weight - others)
-    impurity = class_impurity(sample, weight, terms) if others else 0.0
+    terms = class_term(objective, others) + class_term(objective, weight - others)
+    impurity = class_impurity(objective, weight, terms) if others else 0.0
     # The chi-squared statistic is never below the information gain in nats.
-    scale = 2.0 if sample.criterion == GINI else 1 / (share * (1 - share) * np.log(2))
+    scale = 2.0 if objective.criterion == GINI else 1 / (share * (1 - share) * np.log(2))
     return Node(len(rows.id), weight, impurity, share, 1, scale, TIE * weight, reach)
 
 
 @step
-def _of_classes(sample: Sample, rows: Rows, sums: Sums, weight: float, origin: float) -> Node:
+def _of_classes(objective: Objective, rows: Rows, sums: Sums, weight: float, origin: float) -> Node:
     slots, terms = 0, 0.0
     for i in range(len(rows.id)):
         label = np.uint32(rows.residual[i] + origin)
@@ -148,34 +157,36 @@ def _of_classes(sample: Sample, rows: Rows, sums: Sums, weight: float, origin: f
         sums.total[rows.slot[i]] += rows.weight[i]
     for slot in range(slots):
         sums.slot_of_class[sums.class_of_slot[slot]] = NO_SLOT
-        terms += class_term(sample, sums.total[slot])
+        terms += class_term(objective, sums.total[slot])
     if slots <= 2:
-        return _of_two_classes(sample, rows, weight, sums.total[1] if slots == 2 else 0.0)
-    impurity = class_impurity(sample, weight, terms)
+        return _of_two_classes(objective, rows, weight, sums.total[1] if slots == 2 else 0.0)
+    impurity = class_impurity(objective, weight, terms)
     return Node(len(rows.id), weight, impurity, 0.0, slots, 0.0, TIE * weight, 0.0)
 
 
 @step
-def class_term(sample: Sample, class_weight: float) -> float:
-    return class_weight**2 if sample.criterion == GINI else xlogx(sample, class_weight)
+def class_term(objective: Objective, class_weight: float) -> float:
+    return class_weight**2 if objective.criterion == GINI else xlogx(objective, class_weight)
 
 
 @step
-def class_impurity(sample: Sample, weight: float, terms: float) -> float:
+def class_impurity(objective: Objective, weight: float, terms: float) -> float:
     """The impurity of rows of total `weight` whose classes' terms add up to `terms`."""
-    return weight - terms / weight if sample.criterion == GINI else xlogx(sample, weight) - terms
+    return (
+        weight - terms / weight if objective.criterion == GINI else xlogx(objective, weight) - terms
+    )
 
 
 @step
-def residual_gain(sample: Sample, node: Node, weight: float, residual: float) -> float:
+def residual_gain(objective: Objective, node: Node, weight: float, residual: float) -> float:
     """In a one-slot node, the gain of cutting off rows with this total weight and residual."""
     rest = node.weight - weight
-    if sample.criterion == GINI or sample.criterion == SQUARED_ERROR:
+    if objective.criterion == GINI or objective.criterion == SQUARED_ERROR:
         return node.scale * residual**2 * node.weight / (weight * rest)
     here, there = weight * node.mean + residual, rest * node.mean - residual
-    if sample.criterion == ENTROPY:
-        first = xlogx(sample, weight) - xlogx(sample, here) - xlogx(sample, weight - here)
-        second = xlogx(sample, rest) - xlogx(sample, there) - xlogx(sample, rest - there)
+    if objective.criterion == ENTROPY:
+        first = xlogx(objective, weight) - xlogx(objective, here) - xlogx(objective, weight - here)
+        second = xlogx(objective, rest) - xlogx(objective, there) - xlogx(objective, rest - there)
         return node.impurity - first - second
     if min(here, there) <= TIE * (here + there):
         return -np.inf  # A Poisson leaf may not predict zero.
@@ -184,22 +195,24 @@ def residual_gain(sample: Sample, node: Node, weight: float, residual: float) ->
 
 
 @step
-def moved_gain(sample: Sample, node: Node, sums: Sums, weight: float) -> float:
+def moved_gain(objective: Objective, node: Node, sums: Sums, weight: float) -> float:
     """The gain of cutting off rows with this total weight and the sums `sums.moved`."""
     if node.slots == 1:
-        return residual_gain(sample, node, weight, sums.moved[0])
+        return residual_gain(objective, node, weight, sums.moved[0])
     here = there = 0.0
     for slot in range(node.slots):
-        here += class_term(sample, sums.moved[slot])
-        there += class_term(sample, sums.total[slot] - sums.moved[slot])
+        here += class_term(objective, sums.moved[slot])
+        there += class_term(objective, sums.total[slot] - sums.moved[slot])
     rest = node.weight - weight
     return (
-        node.impurity - class_impurity(sample, weight, here) - class_impurity(sample, rest, there)
+        node.impurity
+        - class_impurity(objective, weight, here)
+        - class_impurity(objective, rest, there)
     )
 
 
 @step
-def fits(limits: Limits, node: Node, rows: int, weight: float) -> bool:
+def fits(limits: GrowthLimits, node: Node, rows: int, weight: float) -> bool:
     """Whether cutting off this many rows, of this weight, leaves two lawful leaves."""
     least = max(limits.min_leaf_weight, 1e-14 * node.weight)
     enough_rows = min(rows, node.rows - rows) >= limits.min_leaf

@@ -1,8 +1,8 @@
 """The best threshold on a numeric column.
 
 A sweep moves a node's rows, in value order, to one side of a cut. The column's left-out value is
-never moved: words below it are swept upward and words above it downward. When that value is
-"missing", every word is swept both ways, which tries the missing rows on each side.
+never moved: entries below it are swept upward and entries above it downward. When that value is
+"missing", every entry is swept both ways, which tries the missing rows on each side.
 
 Of equal gains, missing on the right beats missing on the left, and then the lowest threshold wins.
 """
@@ -13,10 +13,10 @@ from prunery.arrays import Longs
 from prunery.engine.growth.columns import TIME, Columns, count_below, rank_of, row_of
 from prunery.engine.growth.node import (
     GINI,
-    Limits,
+    GrowthLimits,
     Node,
+    Objective,
     Rows,
-    Sample,
     Sums,
     class_impurity,
     class_term,
@@ -37,38 +37,38 @@ _TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6, 1e3, 1.0)
 def best_threshold(
     columns: Columns,
     column: int,
-    words: Longs,
-    sample: Sample,
-    limits: Limits,
+    entries: Longs,
+    objective: Objective,
+    limits: GrowthLimits,
     node: Node,
     rows: Rows,
     sums: Sums,
-    bar: float,
+    to_beat: float,
 ) -> tuple[float, float, float, bool]:
-    """The best gain above `bar` (else -inf), the values either side, and if missing goes left.
+    """The best gain above `to_beat` (else -inf), the values either side, and if missing goes left.
 
     The upper value is NaN for the split of all values against missing.
     """
-    upward, downward = len(words), 0
-    if len(words) < node.rows and np.isnan(columns.omitted[column]):
-        downward = len(words)
-    elif len(words) < node.rows:
-        upward = count_below(words, columns.omitted_rank[column])
-        downward = len(words) - upward
+    upward, downward = len(entries), 0
+    if len(entries) < node.rows and np.isnan(columns.omitted[column]):
+        downward = len(entries)
+    elif len(entries) < node.rows:
+        upward = count_below(entries, columns.omitted_rank[column])
+        downward = len(entries) - upward
 
     best, lower, upper, missing_left = -np.inf, np.nan, np.nan, False
     for side in range(1 + (downward > 0)):
-        run = words[len(words) - downward :][::-1] if side else words[:upward:1]
+        run = entries[len(entries) - downward :][::-1] if side else entries[:upward:1]
         # The cut found last is the lowest on the way down, so there it takes the ties.
         margin = -node.tie if side else node.tie
         if node.slots == 1:
-            gain, last = _sweep_residuals(run, sample, limits, node, rows, bar, margin)
+            gain, last = _sweep_residuals(run, objective, limits, node, rows, to_beat, margin)
         elif len(run) > columns.distinct[column] * node.slots:
-            gain, last = _sweep_values(run, sample, limits, node, rows, sums, bar, margin)
+            gain, last = _sweep_values(run, objective, limits, node, rows, sums, to_beat, margin)
         else:
-            gain, last = _sweep_classes(run, sample, limits, node, rows, sums, bar, margin)
+            gain, last = _sweep_classes(run, objective, limits, node, rows, sums, to_beat, margin)
         if last >= 0:
-            best, bar = gain, gain + node.tie
+            best, to_beat = gain, gain + node.tie
             lower, upper = (
                 columns.values[column, rows.id[row_of(run[last])]],
                 columns.omitted[column],
@@ -83,39 +83,45 @@ def best_threshold(
 
 @step
 def _sweep_residuals(
-    run: Longs, sample: Sample, limits: Limits, node: Node, rows: Rows, bar: float, margin: float
+    run: Longs,
+    objective: Objective,
+    limits: GrowthLimits,
+    node: Node,
+    rows: Rows,
+    to_beat: float,
+    margin: float,
 ) -> tuple[float, int]:
-    """The best gain above `bar`, and the last word moved to reach it (else -1)."""
-    best, last = bar, -1
+    """The best gain above `to_beat`, and the last entry moved to reach it (else -1)."""
+    best, last = to_beat, -1
     weight = residual = 0.0
     per_gain = 1 / (node.scale * node.weight)
-    hurdle = bar * per_gain
+    bound = to_beat * per_gain
     start, stop = 0, min(len(run), node.rows - limits.min_leaf)
     while start < stop:
         end = stop
         if node.rows >= _ROWS_TO_STRIDE:
-            start, weight, residual = _stride(run, start, weight, residual, hurdle, node, rows)
+            start, weight, residual = _stride(run, start, weight, residual, bound, node, rows)
             end = min(start + _STRIDE, stop)
         for i in range(start, end):
             weight += rows.weight[row_of(run[unsigned(i)])]
             residual += rows.residual[row_of(run[unsigned(i)])]
             # Almost every cut fails this first test, which needs no division and no logarithm.
-            if residual * residual <= hurdle * weight * (node.weight - weight):
+            if residual * residual <= bound * weight * (node.weight - weight):
                 continue
             if _ends_value(run, i) and fits(limits, node, i + 1, weight):
-                gain = residual_gain(sample, node, weight, residual)
-                if gain > bar:
-                    best, last, bar = gain, i, gain + margin
-                    hurdle = bar * per_gain
+                gain = residual_gain(objective, node, weight, residual)
+                if gain > to_beat:
+                    best, last, to_beat = gain, i, gain + margin
+                    bound = to_beat * per_gain
         start = end
     return best, last
 
 
 @step
 def _stride(
-    run: Longs, start: int, weight: float, residual: float, hurdle: float, node: Node, rows: Rows
+    run: Longs, start: int, weight: float, residual: float, bound: float, node: Node, rows: Rows
 ) -> tuple[int, float, float]:
-    """Move words several at a time, for as long as no cut among them could pass the first test."""
+    """Move entries several at a time, as long as no cut among them could pass the first test."""
     while start + _STRIDE <= len(run):
         heavier, change = weight, 0.0
         for i in range(_STRIDE):
@@ -127,7 +133,7 @@ def _stride(
                 heavier += rows.weight[row_of(run[np.uint64(start + i)])]
         furthest = abs(residual + change / 2) + node.reach * (_STRIDE / 2)
         spread = min(weight * (node.weight - weight), heavier * (node.weight - heavier))
-        if furthest * furthest > hurdle * spread:
+        if furthest * furthest > bound * spread:
             break
         start, weight, residual = start + _STRIDE, heavier, residual + change
     return start, weight, residual
@@ -136,19 +142,19 @@ def _stride(
 @step
 def _sweep_classes(
     run: Longs,
-    sample: Sample,
-    limits: Limits,
+    objective: Objective,
+    limits: GrowthLimits,
     node: Node,
     rows: Rows,
     sums: Sums,
-    bar: float,
+    to_beat: float,
     margin: float,
 ) -> tuple[float, int]:
     """As `_sweep_residuals`, keeping each side's sum of class terms up to date."""
-    best, last = bar, -1
+    best, last = to_beat, -1
     weight = here = there = 0.0
     for each in range(node.slots):
-        sums.moved[each], sums.terms[each] = 0.0, class_term(sample, sums.total[each])
+        sums.moved[each], sums.terms[each] = 0.0, class_term(objective, sums.total[each])
         there += sums.terms[each]
     for i in range(min(len(run), node.rows - limits.min_leaf)):
         slot, amount = rows.slot[row_of(run[i])], rows.weight[row_of(run[i])]
@@ -156,44 +162,47 @@ def _sweep_classes(
         sums.moved[slot] = moved + amount
         weight += amount
         rest = node.weight - weight
-        if sample.criterion == GINI:
+        if objective.criterion == GINI:
             here += amount * (amount + 2 * moved)
             there += amount * (amount - 2 * left)
-            if here * rest + there * weight <= (bar + node.weight - node.impurity) * weight * rest:
+            if (
+                here * rest + there * weight
+                <= (to_beat + node.weight - node.impurity) * weight * rest
+            ):
                 continue
         else:  # Entropy needs only the total of both sides' terms, so `there` takes it all.
-            terms = xlogx(sample, moved + amount) + xlogx(sample, left - amount)
+            terms = xlogx(objective, moved + amount) + xlogx(objective, left - amount)
             there += terms - sums.terms[slot]
             sums.terms[slot] = terms
-        sides = class_impurity(sample, weight, here) + class_impurity(sample, rest, there)
+        sides = class_impurity(objective, weight, here) + class_impurity(objective, rest, there)
         gain = node.impurity - sides
-        if gain > bar and _ends_value(run, i) and fits(limits, node, i + 1, weight):
-            best, last, bar = gain, i, gain + margin
+        if gain > to_beat and _ends_value(run, i) and fits(limits, node, i + 1, weight):
+            best, last, to_beat = gain, i, gain + margin
     return best, last
 
 
 @step
 def _sweep_values(
     run: Longs,
-    sample: Sample,
-    limits: Limits,
+    objective: Objective,
+    limits: GrowthLimits,
     node: Node,
     rows: Rows,
     sums: Sums,
-    bar: float,
+    to_beat: float,
     margin: float,
 ) -> tuple[float, int]:
     """As `_sweep_classes`, for so few values that it pays to total the terms afresh at each."""
-    best, last, weight = bar, -1, 0.0
+    best, last, weight = to_beat, -1, 0.0
     for slot in range(node.slots):
         sums.moved[slot] = 0.0
     for i in range(len(run)):
         sums.moved[rows.slot[row_of(run[i])]] += rows.weight[row_of(run[i])]
         weight += rows.weight[row_of(run[i])]
         if _ends_value(run, i) and fits(limits, node, i + 1, weight):
-            gain = moved_gain(sample, node, sums, weight)
-            if gain > bar:
-                best, last, bar = gain, i, gain + margin
+            gain = moved_gain(objective, node, sums, weight)
+            if gain > to_beat:
+                best, last, to_beat = gain, i, gain + margin
     return best, last
 
 

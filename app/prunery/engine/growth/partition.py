@@ -1,4 +1,4 @@
-"""Dealing a node's rows and words to its children, in order, so that nothing is sorted again."""
+"""Dealing a node's rows and entries to its children, in order, so that nothing is sorted again."""
 
 from typing import NamedTuple
 
@@ -27,13 +27,13 @@ class Pending(NamedTuple):
 
 
 class Work(NamedTuple):
-    words: Longs
-    """The tree's own copy of the columns' words, with positions in place of row numbers."""
+    entries: Longs
+    """The tree's own copy of the columns' entries, with positions in place of row numbers."""
     spare: Longs
     moves: Indexes
     """By old position: 1 if the row went left, and above that bit, old XOR new position."""
-    crowded: Flags
-    """Columns with so many levels that their gains are discounted for luck."""
+    high_cardinality: Flags
+    """Columns with so many levels that their gains are discounted for chance."""
     draw: Longs
 
 
@@ -43,34 +43,34 @@ def start_at_root(columns: Columns, row_ids: Ints, seed: int) -> tuple[Pending, 
     pending = Pending(node, start, key, live, np.empty((_STACK, n_columns, 3), np.int64))
     pending.key[0] = seed
     work = Work(
-        words=np.empty(np.minimum(columns.last - columns.first, n).sum() + 1, np.int64),
+        entries=np.empty(np.minimum(columns.last - columns.first, n).sum() + 1, np.int64),
         spare=np.empty(n, np.int64),
         moves=np.empty(n, np.uint32),
-        crowded=np.zeros(n_columns, np.bool_),
+        high_cardinality=np.zeros(n_columns, np.bool_),
         draw=np.empty(n_columns, np.int64),
     )
     positions = np.full(n_all, -1, np.int32)
     positions[row_ids] = np.arange(n)
-    _copy_words(columns, positions, n, work, pending.spans[0])
+    _copy_entries(columns, positions, n, work, pending.spans[0])
     return pending, work
 
 
 @kernel
-def _copy_words(columns: Columns, positions: Ints, n_rows: int, work: Work, spans: Longs) -> None:
-    """Keep the words of the tree's rows, which are those with a position."""
+def _copy_entries(columns: Columns, positions: Ints, n_rows: int, work: Work, spans: Longs) -> None:
+    """Keep the entries of the tree's rows, which are those with a position."""
     end = 0
     for column in range(len(columns.kind)):
         first = end
-        for word in columns.words[columns.first[column] : columns.last[column]]:
-            position = positions[row_of(word)]
-            work.words[np.uint64(end)] = word & ~ROW_MASK | position
+        for entry in columns.entries[columns.first[column] : columns.last[column]]:
+            position = positions[row_of(entry)]
+            work.entries[np.uint64(end)] = entry & ~ROW_MASK | position
             end += position >= 0
         spans[column, 0], spans[column, 1], spans[column, 2] = column, first, end
         if columns.kind[column] == CATEGORY and columns.distinct[column] > EXHAUSTIVE:
             n_levels = (end > first) + (end - first < n_rows)
             for i in range(first + 1, end):
-                n_levels += rank_of(work.words[i]) != rank_of(work.words[i - 1])
-            work.crowded[column] = n_levels > EXHAUSTIVE
+                n_levels += rank_of(work.entries[i]) != rank_of(work.entries[i - 1])
+            work.high_cardinality[column] = n_levels > EXHAUSTIVE
 
 
 @step
@@ -78,7 +78,7 @@ def partition_rows(
     columns: Columns,
     tree: Tree,
     index: int,
-    words: Longs,
+    entries: Longs,
     row_ids: Indexes,
     start: int,
     end: int,
@@ -86,15 +86,15 @@ def partition_rows(
 ) -> int:
     """Move the left child's rows to the front, keeping their order, and say where they end.
 
-    `words` are the split column's. If no row is missing its value, missing values will follow the
+    `entries` are the split column's. If no row is missing its value, missing values will follow the
     larger child.
     """
-    ids, moves, omitted = row_ids[start:end], work.moves[start:end], len(words) < end - start
+    ids, moves, omitted = row_ids[start:end], work.moves[start:end], len(entries) < end - start
     side = goes_left(tree, index, columns.omitted[tree.feature[index]])
     for i in range(len(ids)):
         moves[i], work.spare[i] = side, ids[i]
-    middle = start + side * (len(ids) - len(words))
-    middle += _mark_words(columns, tree, index, words, row_ids, work.moves)
+    middle = start + side * (len(ids) - len(entries))
+    middle += _mark_entries(columns, tree, index, entries, row_ids, work.moves)
 
     left, right = start, middle
     for i in range(len(ids)):
@@ -108,31 +108,31 @@ def partition_rows(
 
 
 @step
-def _mark_words(
-    columns: Columns, tree: Tree, index: int, words: Longs, row_ids: Indexes, moves: Indexes
+def _mark_entries(
+    columns: Columns, tree: Tree, index: int, entries: Longs, row_ids: Indexes, moves: Indexes
 ) -> int:
-    """Mark and count the words' rows that go left, with few of the slow looks at their values."""
+    """Mark and count the entries' rows that go left, with few of the slow looks at their values."""
     values, n_left = columns.values[tree.feature[index]], 0
     if columns.kind[tree.feature[index]] == CATEGORY:
         rank, side = -1, False
-        for word in words:
-            if rank_of(word) != rank:
-                rank, side = rank_of(word), goes_left(tree, index, values[row_ids[row_of(word)]])
-            moves[row_of(word)] = side
+        for entry in entries:
+            if rank_of(entry) != rank:
+                rank, side = rank_of(entry), goes_left(tree, index, values[row_ids[row_of(entry)]])
+            moves[row_of(entry)] = side
             n_left += side
         return n_left
-    beyond = len(words)
+    beyond = len(entries)
     while n_left < beyond:
         probe = (n_left + beyond) // 2
-        side = goes_left(tree, index, values[row_ids[row_of(words[probe])]])
+        side = goes_left(tree, index, values[row_ids[row_of(entries[probe])]])
         n_left, beyond = (probe + 1, beyond) if side else (n_left, probe)
-    for i in range(len(words)):
-        moves[row_of(words[i])] = i < n_left
+    for i in range(len(entries)):
+        moves[row_of(entries[i])] = i < n_left
     return n_left
 
 
 @step
-def partition_words(
+def partition_entries(
     spans: Longs,
     n_left: int,
     n_right: int,
@@ -141,30 +141,30 @@ def partition_words(
     left_at: int,
     right_at: int,
 ) -> None:
-    """Deal each column's words, still sorted, to the children that may yet split on it."""
+    """Deal each column's entries, still sorted, to the children that may yet split on it."""
     left_open, right_open = pending.live[left_at] > 0, pending.live[right_at] > 0
     pending.live[left_at] = pending.live[right_at] = 0
     for i in range(len(spans)):
         column, first, last = spans[i, 0], spans[i, 1], spans[i, 2]
-        words, kept = work.words[first:last], 0
-        for j in range(len(words)):
-            move = int(work.moves[row_of(words[j])])
+        entries, kept = work.entries[first:last], 0
+        for j in range(len(entries)):
+            move = int(work.moves[row_of(entries[j])])
             # Writing to both sides and advancing one costs less than a branch on the side.
-            words[np.uint64(kept)] = work.spare[np.uint64(j - kept)] = words[j] ^ move >> 1
+            entries[np.uint64(kept)] = work.spare[np.uint64(j - kept)] = entries[j] ^ move >> 1
             kept += move & 1
         if left_open:
-            _keep_if_varying(work.words, column, first, first + kept, n_left, pending, left_at)
+            _keep_if_varying(work.entries, column, first, first + kept, n_left, pending, left_at)
         if right_open:
-            for j in range(len(words) - kept):
-                words[np.uint64(kept + j)] = work.spare[j]
-            _keep_if_varying(work.words, column, first + kept, last, n_right, pending, right_at)
+            for j in range(len(entries) - kept):
+                entries[np.uint64(kept + j)] = work.spare[j]
+            _keep_if_varying(work.entries, column, first + kept, last, n_right, pending, right_at)
 
 
 @step
 def _keep_if_varying(
-    words: Longs, column: int, first: int, last: int, n_rows: int, pending: Pending, at: int
+    entries: Longs, column: int, first: int, last: int, n_rows: int, pending: Pending, at: int
 ) -> None:
     span = pending.spans[at, pending.live[at]]
     span[0], span[1], span[2] = column, first, last
-    mixed = rank_of(words[first]) != rank_of(words[last - 1])
+    mixed = rank_of(entries[first]) != rank_of(entries[last - 1])
     pending.live[at] += (last > first) & (mixed | (last - first < n_rows))

@@ -7,27 +7,11 @@ import polars as pl
 
 from prunery.errors import InvalidInput
 from prunery.limits import GIB, Limits
-from prunery.spec import ROW_ORDER, Label, RunSpec
+from prunery.spec import ROW_ORDER, ResolvedSpec, RunSpec
 from prunery.tables.table import Table
+from prunery.tasks import TASKS, Task
 from prunery.tuning.search.grid import settings_of, size_of
 
-_BINARY = {
-    "f1": "f1_macro or f1_weighted",
-    "precision": "f1_macro",
-    "recall": "balanced_accuracy",
-    "roc_auc": "roc_auc_ovr",
-    "average_precision": "roc_auc_ovr",
-}
-"""Scorings for two classes, and what to use with more."""
-
-_REGRESSION = {
-    "r2",
-    "neg_mean_squared_error",
-    "neg_root_mean_squared_error",
-    "neg_mean_absolute_error",
-    "squared_error",
-    "poisson",
-}
 _LARGEST = 1e100
 """Squares and weighted sums of larger numbers could overflow."""
 
@@ -90,47 +74,29 @@ def check_cells(spec: RunSpec, table: Table) -> None:
             refuse(spec.target, lambda y: y < 0, "is negative, which poisson forbids,")
 
 
-def check_target(spec: RunSpec, target: pl.Series, limits: Limits) -> None:
-    distinct = target.n_unique()
-    if distinct < 2:
-        what = "class" if spec.task == "classification" else "value"
+def check_target(spec: RunSpec, target: pl.Series) -> None:
+    if target.n_unique() < 2:
         raise InvalidInput(
-            f"The target {spec.target!r} has only one {what} in the training rows, {target[0]!r}, "
-            "so there is nothing to learn."
-        )
-    if spec.task == "classification" and distinct > limits.max_classes:
-        raise InvalidInput(
-            f"The target {spec.target!r} has {distinct} classes, above the limit of "
-            f"{limits.max_classes}. If it is a number, check its type in the dataset."
+            f"The target {spec.target!r} has only one {TASKS[spec.task].outcome} in the training "
+            f"rows, {target[0]!r}, so there is nothing to learn."
         )
 
 
-def check_options(spec: RunSpec, classes: list[Label], limits: Limits) -> None:
+def check_options(spec: ResolvedSpec, task: Task, limits: Limits) -> None:
     """The resolved options suit the task and each other."""
-    grid = spec.grid
-    assert grid is not None
-    weighs_classes = any(grid.class_weight)
-    for name in (spec.scoring, *(grid.criterion or ())):
-        if (name in _REGRESSION) == bool(classes):
-            raise InvalidInput(
-                f"The {'scoring' if name == spec.scoring else 'criterion'} {name} does not suit "
-                f"{spec.task}, which is the task for {spec.target!r}. Choose another, or set task."
-            )
-    if not classes and (spec.costs is not None or weighs_classes):
-        raise InvalidInput("costs and grid.class_weight are for classification, not regression.")
-    if len(classes) > 2 and spec.scoring in _BINARY:
+    grid, metric = spec.grid, spec.metric
+    unsuited = [f"scoring {metric.name}"] * (metric.task != spec.task)
+    unsuited += [f"criterion {name}" for name in grid.criterion or () if name not in task.criteria]
+    if unsuited:
         raise InvalidInput(
-            f"scoring {spec.scoring} needs two classes, and {spec.target!r} has {len(classes)}. "
-            f"Use {_BINARY[spec.scoring]}."
+            f"The {unsuited[0]} does not suit {spec.task}, which is the task for {spec.target!r}. "
+            "Choose another, or set task."
         )
-    if len(classes) != 2 and spec.positive_class is not None:
-        raise InvalidInput("positive_class is only for a target with two classes.")
-    if (spec.scoring == "neg_cost") != (spec.costs is not None):
+    if len(task.classes) > 2 and metric.multiclass_form:
         raise InvalidInput(
-            "costs and scoring neg_cost go together: give costs, and no other scoring."
+            f"scoring {metric.name} needs two classes, and {spec.target!r} has "
+            f"{len(task.classes)}. Use {metric.multiclass_form}."
         )
-    if spec.costs is not None and weighs_classes:
-        raise InvalidInput("costs already weighs the classes. Remove grid.class_weight.")
     if size_of(grid) > limits.max_grid_size:
         raise InvalidInput(
             f"The grid has {size_of(grid)} combinations, above the limit of "
@@ -138,21 +104,18 @@ def check_options(spec: RunSpec, classes: list[Label], limits: Limits) -> None:
         )
 
 
-def check_memory(spec: RunSpec, rows: int, n_classes: int, limits: Limits) -> None:
+def check_memory(spec: ResolvedSpec, task: Task, rows: int, limits: Limits) -> None:
     """A worker with two threads could hold the table, two trees and one unit's score curves."""
-    assert spec.grid is not None
-    assert spec.features is not None
     cv, setting = spec.cv, settings_of(spec.grid)[0]
-    trials = cv.repeats * cv.folds * (1 + cv.nested * (cv.inner_folds or cv.folds - 1))
-    # A regression tree has a leaf for most rows and a path step for most leaves.
-    leaves, steps = (rows / 2, rows**0.75) if n_classes else (rows, rows / 2)
+    splits = cv.repeats * cv.folds * (1 + cv.nested * (cv.inner_folds or cv.folds - 1))
+    leaves, steps = task.tree_size(rows)
     curves = sum(
-        min(steps, params["max_leaf_nodes"] or steps, 2 ** min(params["max_depth"] or 64, 64))
+        min(steps, params.max_leaf_nodes or steps, 2 ** min(params.max_depth or 64, 64))
         for params in setting.combinations.values()
     )
     table = 5 * 8 * rows * len(spec.features)
-    trees = 2 * 2 * leaves * (150 + 5 * 8 * n_classes)
-    needed = table + trees + 64 * trials * curves
+    trees = 2 * 2 * leaves * (150 + 5 * 8 * len(task.classes))
+    needed = table + trees + 64 * splits * curves
     if needed > limits.max_run_memory_bytes:
         raise InvalidInput(
             f"This run would need about {needed / GIB:.1f} GiB of memory, above the limit of "

@@ -2,19 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from prunery.errors import InvalidInput
-from prunery.model.encoding import positions
-from prunery.spec import Grid, Label, Preset, RunSpec, Scoring, Selection
+from prunery.metrics import METRICS
+from prunery.spec import Grid, ResolvedSpec, RunSpec
+from prunery.spec.run import Preset, Selection
 from prunery.tables.table import Table
-from prunery.tuning.objective import find_class
-from prunery.tuning.search.grid import usual_criteria
+from prunery.tasks import TASKS
 
-_DOMINANT_SHARE = 0.85
 _LOOKS_LIKE_CODES = 10
-_MINORITY_SCORINGS = ("f1", "f1_macro", "recall", "matthews_corrcoef")
 
 _PRESET_SELECTION: dict[Preset | None, dict[str, Any]] = {
     "rules": {"max_depth": 5},
@@ -33,7 +28,7 @@ _DEPENDENTS = {
 """When a field changes, what an earlier run resolved these others to no longer holds."""
 
 
-def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
+def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     """`spec`, with the fields that it does not give taken from an earlier run's resolved spec."""
     given, fields = spec.model_dump(exclude_unset=True), earlier.model_dump()
     stale = {"name", "exclude"}
@@ -74,45 +69,18 @@ def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
     return spec.model_copy(update={"task": "regression"})
 
 
-def with_defaults(
-    spec: RunSpec, target: pl.Series, classes: list[Label], notes: list[str]
-) -> RunSpec:
-    """Resolve scoring, positive class, selection, folds and grid, for the training `target`."""
-    sizes = np.bincount(positions(target, classes)).tolist() if classes else []
-    lopsided = bool(classes) and max(sizes) >= _DOMINANT_SHARE * len(target)
-    scoring = spec.scoring or _scoring(spec, lopsided)
-    if spec.scoring is None and scoring == "balanced_accuracy":
-        notes.append(
-            f"{classes[sizes.index(max(sizes))]!r} holds {max(sizes) / len(target):.0%} of the "
-            "training rows, so scoring is balanced_accuracy."
-        )
-
-    positive = spec.positive_class
-    if len(classes) == 2 and positive is None:
-        positive = classes[sizes[1] <= sizes[0]]
-    elif len(classes) == 2 and positive is not None:
-        positive = classes[find_class(positive, classes, "positive_class")]
-
+def with_defaults(spec: RunSpec, notes: list[str]) -> ResolvedSpec:
+    """Resolve the selection, folds and grid of a spec whose other fields are settled."""
     given = spec.selection.model_dump(exclude_unset=True)
     selection = spec.selection.model_copy(update=_PRESET_SELECTION.get(spec.preset, {}) | given)
     cv = spec.cv
     if cv.nested and cv.inner_folds is None and (cv.folds == 2 or cv.time is not None):
         cv = cv.model_copy(update={"inner_folds": cv.folds})
-    spec = spec.model_copy(
-        update={"scoring": scoring, "positive_class": positive, "selection": selection, "cv": cv}
-    )
+    spec = spec.model_copy(update={"selection": selection, "cv": cv})
     grid = spec.grid or _default_grid(spec)
-    filled = {"criterion": grid.criterion or usual_criteria(bool(classes))}
+    filled = {"criterion": grid.criterion or [TASKS[spec.task].criteria[0]]}
     grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
-    return spec.model_copy(update={"grid": grid})
-
-
-def _scoring(spec: RunSpec, lopsided: bool) -> Scoring:
-    if spec.task == "regression":
-        return "neg_root_mean_squared_error"
-    if spec.costs is not None:
-        return "neg_cost"
-    return "balanced_accuracy" if lopsided else "accuracy"
+    return ResolvedSpec(**dict(spec) | {"grid": grid})
 
 
 def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[str, Any]:
@@ -128,17 +96,15 @@ def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[s
 
 
 def _default_grid(spec: RunSpec) -> Grid:
-    grid = Grid(min_samples_leaf=[1, 10, 50], max_depth=[spec.selection.max_depth])
-    classifies = spec.task == "classification"
-    grid.criterion = usual_criteria(classifies)
-    if classifies:
-        grid.criterion, grid.pruning_risk = ["gini", "entropy"], ["impurity", "error"]
-    if spec.scoring == "balanced_accuracy":
-        grid.class_weight = ["balanced"]
-    elif spec.scoring in _MINORITY_SCORINGS:
-        grid.class_weight = [None, "balanced"]
+    task = TASKS[spec.task]
+    grid = Grid(
+        **task.default_grid,
+        min_samples_leaf=[1, 10, 50],
+        max_depth=[spec.selection.max_depth],
+        class_weight=list(METRICS[str(spec.scoring)].class_weights),
+    )
     if spec.preset == "baseline":
-        grid.criterion, grid.min_samples_leaf = usual_criteria(classifies), [5]
+        grid.criterion, grid.min_samples_leaf = [task.criteria[0]], [5]
     elif spec.preset == "accuracy":
         grid.min_samples_leaf, grid.min_samples_split = [1, 2, 5, 10, 20, 50], [2, 20]
     return grid

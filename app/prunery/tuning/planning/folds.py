@@ -1,4 +1,4 @@
-"""Dealing rows: first the sealed test set, then the folds."""
+"""Splitting the rows: first the sealed test set, then the folds."""
 
 import warnings
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from sklearn import model_selection as splitters
 from prunery.arrays import Flags, Ints, Longs
 from prunery.errors import InvalidInput
 from prunery.model.encoding import ranks_of
-from prunery.spec import ROW_ORDER, Holdout, RunSpec
+from prunery.spec import ROW_ORDER, RunSpec
+from prunery.spec.run import Holdout
 from prunery.tables.table import Table
 
 TEST = -1
@@ -21,9 +22,6 @@ Folds = NDArray[np.int16]
 
 _MOST_GROUPS_TO_STRATIFY = 1_000
 """scikit-learn stratifies groups one at a time, in Python. Many groups balance out unaided."""
-
-# The rare_class diagnosis says this, and names the class.
-warnings.filterwarnings("ignore", "The least populated class", UserWarning)
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def hold_out(rows: Structure, test: Holdout) -> Flags:
     return sealed
 
 
-def deal(rows: Structure, n_folds: int, seed: int) -> Folds:
+def assign_folds(rows: Structure, n_folds: int, seed: int) -> Folds:
     """Each row's fold. In time order there is one more, first fold, which only ever trains."""
     if rows.times is not None:
         times, when = np.unique(rows.times, return_inverse=True)
@@ -98,7 +96,9 @@ def deal(rows: Structure, n_folds: int, seed: int) -> Folds:
         stratify = stratify and 2 * n_folds <= n_groups <= _MOST_GROUPS_TO_STRATIFY
         splitter = splitters.StratifiedGroupKFold if stratify else splitters.GroupKFold
     splits = splitter(n_folds, shuffle=True, random_state=seed % 2**32)
-    return _number(splits.split(np.empty(rows.size), rows.classes, rows.groups), rows.size, 0)
+    with warnings.catch_warnings():  # The rare_class diagnosis says this, and names the class.
+        warnings.filterwarnings("ignore", "The least populated class")
+        return _number(splits.split(np.empty(rows.size), rows.classes, rows.groups), rows.size, 0)
 
 
 def _number(splits: Any, size: int, first: int) -> Folds:

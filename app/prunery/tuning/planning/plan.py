@@ -1,47 +1,41 @@
 """From a submitted spec to a plan: every default resolved and every row given its place."""
 
-import zlib
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 
 from prunery.arrays import Ints
 from prunery.errors import InvalidInput
 from prunery.limits import Limits
-from prunery.spec import ROW_ORDER, Grid, RunSpec
+from prunery.results.tuning import RowCounts
+from prunery.spec import ResolvedSpec, RunSpec
 from prunery.tables.table import Table
-from prunery.tuning.objective import classes_of, objective_of
-from prunery.tuning.packing import pack, unpack
+from prunery.tasks import TASKS
 from prunery.tuning.planning import checks
 from prunery.tuning.planning.defaults import with_defaults, with_task
 from prunery.tuning.planning.features import choose_features
-from prunery.tuning.planning.folds import DROPPED, TEST, Folds, Structure, deal, hold_out
-from prunery.tuning.planning.schemes import plan_contests
-from prunery.tuning.search.grid import settings_of
+from prunery.tuning.planning.folds import DROPPED, TEST, Folds, Structure, assign_folds, hold_out
+from prunery.tuning.planning.loops import plan_loops
+from prunery.tuning.search.grid import Setting, settings_of
 
 
 @dataclass(frozen=True)
 class Plan:
-    spec: RunSpec
+    spec: ResolvedSpec
     folds: Folds
     """(repeats, table rows): a fold number, TEST or DROPPED."""
     left_out: dict[str, str]
     notes: list[str]
 
-    @property
-    def grid(self) -> Grid:
-        assert self.spec.grid is not None
-        return self.spec.grid
-
-    @property
-    def units(self) -> int:
-        return len(settings_of(self.grid))
+    @cached_property
+    def settings(self) -> list[Setting]:
+        return settings_of(self.spec.grid)
 
     @property
     def columns(self) -> list[str]:
         """The table's columns that tuning reads."""
-        return list(dict.fromkeys([*(self.spec.features or ()), *roles_of(self.spec)]))
+        return list(dict.fromkeys([*self.spec.features, *self.spec.roles]))
 
     @property
     def train_rows(self) -> Ints:
@@ -51,50 +45,51 @@ class Plan:
     def test_rows(self) -> Ints:
         return np.flatnonzero(self.folds[0] == TEST).astype(np.int32)
 
-    def to_bytes(self) -> bytes:
-        return zlib.compress(pack(self), level=1)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        return unpack(zlib.decompress(data), cls)
+    @property
+    def row_counts(self) -> RowCounts:
+        dropped = np.count_nonzero(self.folds[0] == DROPPED)
+        return RowCounts(train=len(self.train_rows), test=len(self.test_rows), dropped=dropped)
 
 
-def plan_run(spec: RunSpec, table: Table, limits: Limits) -> Plan:
+def plan_run(request: RunSpec, table: Table, limits: Limits) -> Plan:
     """Seal the test rows, then decide all else from the training rows. Raises InvalidInput."""
     notes: list[str] = []
-    checks.check_names(spec, table)
-    spec = with_task(spec, table, notes)
-    checks.check_cells(spec, table)
-
-    folds = np.tile(_seal(spec, table, notes), (spec.cv.repeats, 1))
-    training = folds[0] >= 0
-    train = table.part(table.columns, training)
-    if not training.any():
+    checks.check_names(request, table)
+    # All the labels say only how to stratify the test rows, and which cells to refuse.
+    provisional = with_task(request, table, [])
+    checks.check_cells(provisional, table)
+    folds = np.tile(_seal(provisional, table, notes), (request.cv.repeats, 1))
+    if not (training := folds[0] >= 0).any():
         raise InvalidInput("No row is left to train on. Check test.fraction, cv.time and weight.")
-    target = train.cells(spec.target)
-    checks.check_target(spec, target, limits)
-    classes = classes_of(target) if spec.task == "classification" else []
-    features, left_out = choose_features(spec, train)
-    spec = with_defaults(spec.model_copy(update={"features": features}), target, classes, notes)
-    plan = Plan(spec, folds, left_out, notes)
 
-    checks.check_options(spec, classes, limits)
-    checks.check_memory(spec, len(target), len(classes), limits)
-    objective = objective_of(spec, classes)
-    for class_weight in plan.grid.class_weight:
-        objective.class_weights(class_weight, np.ones(len(classes)))
-
+    train = table.part(table.columns, training)
+    spec, left_out = _resolve(request, train, limits, notes)
     structure = Structure.of(train, spec)
-    for repeat, dealing in enumerate(folds):
-        dealing[training] = deal(structure, spec.cv.folds, spec.seed + repeat)
-    plan_contests(spec, folds[:, training], structure)  # Inner folds may be impossible to deal.
-    return plan
+    for repeat, assignment in enumerate(folds):
+        assignment[training] = assign_folds(structure, spec.cv.folds, spec.seed + repeat)
+    plan_loops(spec, folds[:, training], structure)  # Inner folds may be impossible to assign.
+    return Plan(spec, folds, left_out, notes)
+
+
+def _resolve(
+    request: RunSpec, train: Table, limits: Limits, notes: list[str]
+) -> tuple[ResolvedSpec, dict[str, str]]:
+    """The spec with every default filled in, and the columns that were left out."""
+    request, target = with_task(request, train, notes), train.cells(request.target)
+    checks.check_target(request, target)
+    task = TASKS[request.task].of(request, target, limits.max_classes)
+    features, left_out = choose_features(request, train)
+    settled = task.defaults(request, target, notes) | {"features": features}
+    spec = with_defaults(request.model_copy(update=settled), notes)
+    checks.check_options(spec, task, limits)
+    checks.check_memory(spec, task, len(target), limits)
+    return spec, left_out
 
 
 def _seal(spec: RunSpec, table: Table, notes: list[str]) -> Folds:
     """Each row as TEST, DROPPED, or 0 for training."""
     labelled = table.cells(spec.target).is_not_null().to_numpy()
-    structure = Structure.of(table.part(roles_of(spec), labelled), spec)
+    structure = Structure.of(table.part(spec.roles, labelled), spec)
     places = np.full(table.frame.height, DROPPED, np.int16)
     places[labelled] = np.where(hold_out(structure, spec.test), TEST, 0)
     if not labelled.all():
@@ -105,10 +100,3 @@ def _seal(spec: RunSpec, table: Table, notes: list[str]) -> Folds:
         if weightless.any():
             notes.append(f"Dropped {np.count_nonzero(weightless)} rows with a weight of 0.")
     return places
-
-
-def roles_of(spec: RunSpec) -> list[str]:
-    """The columns that play a part other than a feature's."""
-    time = None if spec.cv.time == ROW_ORDER else spec.cv.time
-    roles = (spec.target, spec.weight, spec.cv.group, time)
-    return [name for name in dict.fromkeys(roles) if name is not None]

@@ -1,19 +1,17 @@
-"""What one unit hands to the run's last step: little enough to store, and all that could matter."""
+"""What the search of one setting hands on: little enough to store, and all that could matter."""
 
 from dataclasses import dataclass
 
 from prunery.arrays import Floats, Ints, Longs
-from prunery.tuning.fitting import Fitted
-from prunery.tuning.selection.rules import Contenders
+from prunery.builders.fitted import FittedTree
+from prunery.tuning.selection.rules import Candidates
 
-UNCONSTRAINED = -1
-"""The number of the combination with no limits, which need not be in the grid."""
-CUTBACK_LEAVES = 200
+PREVIEWED_LEAVES = 200
 """A report previews the path's trees up to this size. Larger ones look the same at the top."""
 
 
 @dataclass(frozen=True)
-class Trail:
+class ScoredPath:
     """A combination's pruning path on all the training rows. Arrays are by step, from step 1."""
 
     breakpoints: Floats
@@ -24,31 +22,31 @@ class Trail:
     mean: Floats
     se: Floats
     """Each (strengths, steps)."""
-    top: Fitted
+    top: FittedTree
     """Enough of the tree for any step that could be picked, so that it need not be grown again."""
     leaf_from: Ints
 
 
 @dataclass(frozen=True)
 class DepthScores:
-    """The unconstrained tree cut at each depth, shallowest first; `step` is the limit."""
+    """The unconstrained tree cut at each depth, shallowest first."""
 
-    trees: Contenders
+    trees: Candidates
     features_used: Longs
-    whole: Contenders
+    whole: Candidates
     """The same tree, not cut at all."""
 
 
 @dataclass(frozen=True)
-class Findings:
-    final: Contenders
-    outer: list[Contenders]
-    """Shortlists for the final selection and for each outer fold's."""
-    trails: dict[int, Trail]
+class SearchResult:
+    final: Candidates
+    inner: list[Candidates]
+    """Shortlists of the final loop, and of each outer fold's inner loop."""
+    paths: dict[int, ScoredPath]
     """By combination on the final shortlist."""
-    bests: Contenders
+    bests: Candidates
     """Each combination at its best alphas."""
-    unpruned: Contenders
-    pruned: Contenders
+    unpruned: Candidates
+    pruned: Candidates
     """Shortlists of the trees that only stop early, and of those that are only pruned."""
     depths: DepthScores | None

@@ -8,27 +8,26 @@ from typing import Any, Self
 import numpy as np
 
 from prunery.arrays import Flags, Floats, Longs
-from prunery.spec import Rule, RunSpec, Selection
-from prunery.tuning.scoring import OF_PROBABILITIES
+from prunery.spec import ResolvedSpec, Rule
+from prunery.spec.run import Selection
 
 _STRENGTHS = (0.0, 10.0, 50.0, 200.0)
 _BANDS: dict[Rule, float] = {"best": 0.0, "half_se": 0.5, "one_se": 1.0}
 _SAME_SCORE = 1e-11
 
 
-def strengths_of(spec: RunSpec) -> tuple[float, ...]:
+def strengths_of(spec: ResolvedSpec) -> tuple[float, ...]:
     return _STRENGTHS if spec.shrinkage == "auto" else (spec.shrinkage,)
 
 
-def needs_log_loss(spec: RunSpec) -> bool:
+def needs_log_loss(spec: ResolvedSpec) -> bool:
     """Labels say little about probabilities, so under label scorings log loss picks shrinkage."""
-    scores_labels = spec.task == "classification" and spec.scoring not in OF_PROBABILITIES
-    return scores_labels and spec.shrinkage == "auto"
+    return spec.metric.reads == "labels" and spec.shrinkage == "auto"
 
 
 @dataclass(frozen=True)
-class Contenders:
-    """Candidate trees of one contest. The last axis of every array runs over them."""
+class Candidates:
+    """Candidate trees of one CV loop. The last axis of every array runs over them."""
 
     combination: Longs
     step: Longs
@@ -39,8 +38,8 @@ class Contenders:
     cv: Floats
     """(repeats, folds, series, trees). The series are the score at each shrinkage strength and
     then, where it is needed, the negative log loss at each."""
-    entry_score: Floats
-    """(series, trees), on the contest's own scored rows. Selection never reads it."""
+    refit_score: Floats
+    """(series, trees), on the loop's `refit.scored` rows. Selection never reads it."""
 
     def __len__(self) -> int:
         return len(self.step)
@@ -51,8 +50,8 @@ class Contenders:
             *(np.concatenate(arrays, -1) for arrays in zip(*map(_arrays, parts), strict=True))
         )
 
-    def take(self, which: Longs | Flags | list[int]) -> "Contenders":
-        return Contenders(*(array[..., which] for array in _arrays(self)))
+    def take(self, which: Longs | Flags | list[int]) -> "Candidates":
+        return Candidates(*(array[..., which] for array in _arrays(self)))
 
     @cached_property
     def mean(self) -> Floats:
@@ -70,7 +69,7 @@ class Contenders:
         return np.argsort(self.leaves << 32 | self.depth, kind="stable")
 
 
-def _arrays(trees: Contenders) -> list[Any]:
+def _arrays(trees: Candidates) -> list[Any]:
     return [getattr(trees, field.name) for field in fields(trees)]
 
 
@@ -79,12 +78,12 @@ def standard_error(scores: Floats) -> Floats:
     return np.asarray(scores.std(axis=1, ddof=1).mean(axis=0) / np.sqrt(scores.shape[1]))
 
 
-def within_budget(trees: Contenders, selection: Selection) -> Flags:
+def within_budget(trees: Candidates, selection: Selection) -> Flags:
     few_leaves = trees.leaves <= (selection.max_leaves or np.inf)
     return few_leaves & (trees.depth <= (selection.max_depth or np.inf))
 
 
-def shortlist(trees: Contenders, n_strengths: int, eligible: Flags | None = None) -> Contenders:
+def shortlist(trees: Candidates, n_strengths: int, eligible: Flags | None = None) -> Candidates:
     """The eligible trees that, at some strength, beat all smaller ones. No rule picks another."""
     order = trees.by_size if eligible is None else trees.by_size[eligible[trees.by_size]]
     record = np.maximum.accumulate(trees.mean[:n_strengths].take(order, axis=1), axis=1)
@@ -93,7 +92,7 @@ def shortlist(trees: Contenders, n_strengths: int, eligible: Flags | None = None
     return trees.take(order[keep])
 
 
-def pick(trees: Contenders, strength: int, rule: Rule) -> int:
+def pick(trees: Candidates, strength: int, rule: Rule) -> int:
     """The smallest tree within the rule's band; of those of one size, the one that scores best."""
     order, mean = trees.by_size, trees.mean[strength]
     first = order[np.argmax(mean[order] >= _floor(trees, strength, rule))]
@@ -101,7 +100,7 @@ def pick(trees: Contenders, strength: int, rule: Rule) -> int:
     return int(first_best(np.where(alike, mean, -np.inf)))
 
 
-def pick_strength(trees: Contenders, spec: RunSpec) -> int:
+def pick_strength(trees: Candidates, spec: ResolvedSpec) -> int:
     """Which shrinkage strength the final choice is made at.
 
     Shrinkage favours large trees. In regression, a rule that asks for a small tree therefore
@@ -112,14 +111,14 @@ def pick_strength(trees: Contenders, spec: RunSpec) -> int:
         mean = trees.mean[:, pick(trees, 0, rule)]
         in_band = mean[:n_strengths] >= _floor(trees, 0, rule)
         return int(first_best(np.where(in_band, mean[n_strengths:], -np.inf)))
-    if spec.scoring in OF_PROBABILITIES or rule == "best":
+    if spec.metric.reads == "probabilities" or rule == "best":
         return int(first_best(trees.mean.max(axis=1)))
     picks = [pick(trees, strength, rule) for strength in range(n_strengths)]
     no_larger = trees.leaves[picks] <= trees.leaves[picks[0]]
     return int(first_best(np.where(no_larger, trees.mean[:, picks].diagonal(), -np.inf)))
 
 
-def _floor(trees: Contenders, strength: int, rule: Rule) -> float:
+def _floor(trees: Candidates, strength: int, rule: Rule) -> float:
     """The lowest mean score inside the rule's band."""
     mean = trees.mean[strength]
     best = trees.by_size[first_best(mean[trees.by_size])]

@@ -1,4 +1,4 @@
-"""The units' findings as the figures that a result reports."""
+"""The searches' results as the figures that a result reports."""
 
 import math
 from typing import Any
@@ -16,12 +16,12 @@ from prunery.results.tuning import (
     Stability,
     Unconstrained,
 )
-from prunery.spec import Rule
+from prunery.spec import Rule, TreeParams
 from prunery.tuning.planning.plan import Plan
-from prunery.tuning.search.grid import settings_of, stops_early
-from prunery.tuning.search.results import UNCONSTRAINED, Findings, Trail
+from prunery.tuning.search.grid import UNCONSTRAINED, stops_early
+from prunery.tuning.search.results import ScoredPath, SearchResult
 from prunery.tuning.selection.rules import (
-    Contenders,
+    Candidates,
     pick,
     pick_strength,
     standard_error,
@@ -29,48 +29,44 @@ from prunery.tuning.selection.rules import (
 )
 
 
-class Evidence:
-    """All units' findings, pooled. Figures are at the shrinkage strength that was picked."""
+class CVSummary:
+    """All searches' results, pooled. Figures are at the shrinkage strength that was picked."""
 
-    def __init__(self, plan: Plan, units: list[Findings]) -> None:
-        self._spec, self._grid, self._units = plan.spec, plan.grid, units
-        self._depths = next(unit.depths for unit in units if unit.depths is not None)
-        self._combinations = {}
-        for setting in settings_of(plan.grid):
-            self._combinations.update(setting.combinations)
-            if setting.unconstrained is not None:
-                self._combinations[UNCONSTRAINED] = setting.unconstrained
-        self._finalists = _pool([unit.final for unit in units])
+    def __init__(self, plan: Plan, searches: list[SearchResult]) -> None:
+        self._spec, self._grid, self._searches = plan.spec, plan.spec.grid, searches
+        self._depths = next(search.depths for search in searches if search.depths is not None)
+        self._combinations = {n: p for each in plan.settings for n, p in each.grown.items()}
+        self._finalists = _pool([search.final for search in searches])
         self._strength = pick_strength(self._finalists, plan.spec)
 
     def choice(self, rule: Rule) -> Candidate:
         return self._pick(self._finalists, rule)
 
-    def winner(self) -> tuple[Trail, int]:
+    def winner(self) -> tuple[ScoredPath, int]:
         """The selected combination's path, and the selected step of it."""
         trees = self._finalists
         chosen = pick(trees, self._strength, self._spec.selection.rule)
         number = int(trees.combination[chosen])
-        trail = next(unit.trails[number] for unit in self._units if number in unit.trails)
-        return trail, int(trees.step[chosen])
+        path = next(search.paths[number] for search in self._searches if number in search.paths)
+        return path, int(trees.step[chosen])
 
     def path(self) -> pl.DataFrame:
-        trail, _ = self.winner()
+        path, _ = self.winner()
         return pl.DataFrame(
             {
-                "ccp_alpha": trail.breakpoints,
-                "risk": trail.risk,
-                "leaves": trail.leaves,
-                "depth": trail.depth,
-                "train_score": trail.train[self._strength],
-                "cv_score": trail.mean[self._strength],
-                "cv_se": trail.se[self._strength],
+                "ccp_alpha": path.breakpoints,
+                "risk": path.risk,
+                "leaves": path.leaves,
+                "depth": path.depth,
+                "train_score": path.train[self._strength],
+                "cv_score": path.mean[self._strength],
+                "cv_se": path.se[self._strength],
             }
         )
 
     def candidates(self) -> list[Candidate]:
         """Each combination at its best alpha, best first."""
-        trees = Contenders.join([unit.bests for unit in self._units])
+        trees = Candidates.join([search.bests for search in self._searches])
         by_size = trees.by_size
         order = by_size[np.argsort(-trees.mean[self._strength, by_size], kind="stable")]
         _, first = np.unique(trees.combination[order], return_index=True)
@@ -82,57 +78,71 @@ class Evidence:
 
     def pre_pruned(self) -> Candidate:
         """The grid's best without pruning. If the grid never stops early, depth limits join it."""
-        trees = [unit.unpruned for unit in self._units]
+        trees = [search.unpruned for search in self._searches]
         if not any(map(stops_early, self._combinations.values())):
             trees.append(self._depths.trees)
-        return self._pick(Contenders.join(trees), "best")
+        return self._pick(Candidates.join(trees), "best")
 
     def post_pruned(self) -> Candidate:
-        return self._pick(Contenders.join([unit.pruned for unit in self._units]), "best")
+        return self._pick(Candidates.join([search.pruned for search in self._searches]), "best")
 
     def depth_curve(self) -> DepthCurve:
         trees, used = self._depths.trees, self._depths.features_used
+        limits = np.maximum(trees.depth, 1)
         return DepthCurve(
-            best_depth=trees.step[pick(trees, 0, "best")],
-            one_se_depth=trees.step[pick(trees, 0, "one_se")],
+            best_depth=limits[pick(trees, 0, "best")],
+            one_se_depth=limits[pick(trees, 0, "one_se")],
             items=[
                 DepthPoint(**_measures(trees, i, 0), max_depth=limit, features_used=used[i])
-                for i, limit in enumerate(trees.step)
+                for i, limit in enumerate(limits)
             ],
         )
 
     def nested_cv(self, selected: Candidate) -> NestedCV:
         """Repeat the whole selection without each outer fold, and score its pick on that fold."""
         folds = []
-        for shortlists in zip(*(unit.outer for unit in self._units if unit.outer), strict=True):
+        for shortlists in zip(
+            *(search.inner for search in self._searches if search.inner), strict=True
+        ):
             trees = _pool(list(shortlists))
             strength = pick_strength(trees, self._spec)
-            tree = self._describe(trees, pick(trees, strength, self._spec.selection.rule), strength)
-            # What an outer contest's entry was scored on is its fold, not its training rows.
-            folds.append(OuterFold(**dict(tree), score=tree.train_score))
+            i = pick(trees, strength, self._spec.selection.rule)
+            folds.append(
+                OuterFold(
+                    score=trees.refit_score[strength, i],
+                    leaves=trees.leaves[i],
+                    depth=trees.depth[i],
+                    params=self._params(trees, i),
+                    shrinkage=strengths_of(self._spec)[strength],
+                )
+            )
         scores = np.array([fold.score for fold in folds]).reshape(self._spec.cv.repeats, -1)
         tuned = [name for name, values in self._grid if name != "ccp_alpha" and len(values) > 1]
         stability = Stability(
             min_leaves=min(fold.leaves for fold in folds),
             max_leaves=max(fold.leaves for fold in folds),
             agreement={
-                name: sum(fold.params[name] == selected.params[name] for fold in folds) / len(folds)
+                name: [getattr(f.params, name) for f in folds].count(getattr(selected.params, name))
+                / len(folds)
                 for name in tuned
             },
         )
         se = float(standard_error(scores))
         return NestedCV(score=scores.mean(), se=se, folds=folds, stability=stability)
 
-    def _pick(self, trees: Contenders, rule: Rule) -> Candidate:
+    def _pick(self, trees: Candidates, rule: Rule) -> Candidate:
         return self._describe(trees, pick(trees, self._strength, rule), self._strength)
 
-    def _describe(self, trees: Contenders, i: int, strength: int) -> Candidate:
-        number, (lower, upper) = trees.combination[i], trees.alphas[:, i].tolist()
-        params = self._combinations[number] | {"ccp_alpha": short_alpha(lower, upper)}
-        if number == UNCONSTRAINED and upper == 0:  # A point of the depth curve.
-            params["max_depth"] = int(trees.step[i])
-        shrinkage = strengths_of(self._spec)[strength]
+    def _describe(self, trees: Candidates, i: int, strength: int) -> Candidate:
+        params, shrinkage = self._params(trees, i), strengths_of(self._spec)[strength]
         return Candidate(**_measures(trees, i, strength), params=params, shrinkage=shrinkage)
+
+    def _params(self, trees: Candidates, i: int) -> TreeParams:
+        number, (lower, upper) = trees.combination[i], trees.alphas[:, i].tolist()
+        params = self._combinations[number].replace(ccp_alpha=short_alpha(lower, upper))
+        if number == UNCONSTRAINED and upper == 0:  # A point of the depth curve.
+            return params.replace(max_depth=max(int(trees.depth[i]), 1))
+        return params
 
 
 def short_alpha(lower: float, upper: float) -> float:
@@ -147,8 +157,8 @@ def short_alpha(lower: float, upper: float) -> float:
     return next(alpha for alpha in rounded if middle / room <= alpha <= middle * room)
 
 
-def _pool(shortlists: list[Contenders]) -> Contenders:
-    trees = Contenders.join(shortlists)
+def _pool(shortlists: list[Candidates]) -> Candidates:
+    trees = Candidates.join(shortlists)
     if not len(trees):
         raise InvalidInput(
             "No listed ccp_alpha gives a tree within selection.max_leaves and selection.max_depth. "
@@ -157,11 +167,11 @@ def _pool(shortlists: list[Contenders]) -> Contenders:
     return trees
 
 
-def _measures(trees: Contenders, i: int, strength: int) -> dict[str, Any]:
+def _measures(trees: Candidates, i: int, strength: int) -> dict[str, Any]:
     return {
         "leaves": trees.leaves[i],
         "depth": trees.depth[i],
-        "train_score": trees.entry_score[strength, i],
+        "train_score": trees.refit_score[strength, i],
         "cv_score": trees.mean[strength, i],
         "cv_se": trees.se[strength, i],
     }

@@ -1,104 +1,18 @@
-"""The tuning spec: one model for the API, the command line and the web form."""
+"""A run's spec, as it is sent and with every default resolved."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic import ConfigDict, model_validator
 
-Label = StrictBool | StrictInt | float | str
-Task = Literal["classification", "regression"]
-Criterion = Literal["gini", "entropy", "log_loss", "squared_error", "poisson"]
-Risk = Literal["impurity", "error"]
+from prunery.metrics import METRICS, Metric
+from prunery.spec.fields import Amount, Count, Label, Scoring, Seed, Strict, TaskName, choices, doc
+from prunery.spec.params import Grid
+
 Rule = Literal["best", "half_se", "one_se"]
 Preset = Literal["rules", "importance", "baseline", "accuracy"]
-Scoring = Literal[
-    "accuracy",
-    "balanced_accuracy",
-    "f1",
-    "f1_macro",
-    "f1_weighted",
-    "precision",
-    "recall",
-    "matthews_corrcoef",
-    "neg_cost",
-    "roc_auc",
-    "roc_auc_ovr",
-    "average_precision",
-    "neg_log_loss",
-    "neg_brier_score",
-    "r2",
-    "neg_mean_squared_error",
-    "neg_root_mean_squared_error",
-    "neg_mean_absolute_error",
-]
 
 ROW_ORDER = "$row"
 """As `cv.time`: the file's own order is time order."""
-
-Count = Annotated[int, Field(strict=True, ge=1, lt=2**31)]
-Share = Annotated[float, Field(strict=True, gt=0, le=1)]
-Amount = Annotated[float, Field(strict=True, ge=0, le=1e100)]
-Seed = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
-ClassWeight = Literal["balanced"] | dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] | None
-MaxFeatures = Count | Share | Literal["sqrt", "log2"] | None
-
-
-def doc(description: str, example: Any, **constraints: Any) -> Any:
-    """Field metadata for the OpenAPI document, where every field has words and an example."""
-    return Field(description=description, examples=[example], **constraints)
-
-
-def _choices(description: str, example: Any) -> Any:
-    return doc(description, example, min_length=1)
-
-
-class Strict(BaseModel):
-    """Input in which an unknown field or a non-finite number is a mistake."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Grid(Strict):
-    """The values to try for each parameter. Names and meanings are scikit-learn's."""
-
-    criterion: Annotated[
-        list[Criterion] | None,
-        _choices("Split quality; by default gini or squared_error.", ["gini", "entropy"]),
-    ] = None
-    max_depth: Annotated[list[Count | None], _choices("Depth limits.", [4, 8, None])] = [None]
-    min_samples_split: Annotated[
-        list[Annotated[Count, Field(ge=2)] | Share],
-        _choices("Fewest rows in a node that splits: a count or a share.", [2, 40]),
-    ] = [2]
-    min_samples_leaf: Annotated[
-        list[Count | Annotated[float, Field(strict=True, gt=0, lt=1)]],
-        _choices("Fewest rows in a leaf: a count or a share.", [1, 5, 20]),
-    ] = [1]
-    min_weight_fraction_leaf: Annotated[
-        list[Annotated[Amount, Field(le=0.5)]],
-        _choices("Least share of the total weight in a leaf.", [0.0, 0.01]),
-    ] = [0.0]
-    max_leaf_nodes: Annotated[
-        list[Annotated[Count, Field(ge=2)] | None],
-        _choices("Most leaves, grown best first.", [15, None]),
-    ] = [None]
-    min_impurity_decrease: Annotated[
-        list[Amount], _choices("Least weighted fall in impurity for a split.", [0.0, 0.001])
-    ] = [0.0]
-    max_features: Annotated[
-        list[MaxFeatures],
-        _choices("Columns drawn at each node: a count, a share, sqrt or log2.", ["sqrt", None]),
-    ] = [None]
-    class_weight: Annotated[
-        list[ClassWeight], _choices("None, balanced, or a weight by label.", [None, "balanced"])
-    ] = [None]
-    pruning_risk: Annotated[
-        list[Risk],
-        _choices("What pruning minimises: impurity (scikit-learn) or error (rpart).", ["error"]),
-    ] = ["impurity"]
-    ccp_alpha: Annotated[
-        Literal["path"] | Annotated[list[Amount], Field(min_length=1)],
-        doc("Alphas to try, or `path` for every step of the pruning path.", "path"),
-    ] = "path"
 
 
 class Selection(Strict):
@@ -150,7 +64,9 @@ class RunSpec(Strict):
     dataset_id: Annotated[str, doc("The table to learn from.", "ds_5f1d8c3a9b7e2046")] = ""
     target: Annotated[str, doc("The column to predict.", "Churn")] = ""
     name: Annotated[str | None, doc("A name for people.", "first try", max_length=200)] = None
-    task: Annotated[Task | None, doc("By default, told from the target.", "classification")] = None
+    task: Annotated[TaskName | None, doc("By default, told from the target.", "classification")] = (
+        None
+    )
     positive_class: Annotated[
         Label | None, doc("Of two classes, the one to detect; by default the rarer.", "Yes")
     ] = None
@@ -161,7 +77,7 @@ class RunSpec(Strict):
     ] = None
     features: Annotated[
         list[str] | None,
-        _choices("Columns to use; by default all but identifiers and free text.", ["tenure"]),
+        choices("Columns to use; by default all but identifiers and free text.", ["tenure"]),
     ] = None
     exclude: Annotated[list[str], doc("Columns to leave out.", ["customerID"])] = []
     categorical: Annotated[list[str], doc("Number columns to split as categories.", ["zip"])] = []
@@ -187,3 +103,23 @@ class RunSpec(Strict):
             if not getattr(self, field) and self.from_run is None:
                 raise ValueError(f"{field} is required, unless from_run supplies it")
         return self
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that play a part other than a feature's."""
+        time = None if self.cv.time == ROW_ORDER else self.cv.time
+        roles = (self.target, self.weight, self.cv.group, time)
+        return [name for name in dict.fromkeys(roles) if name is not None]
+
+
+class ResolvedSpec(RunSpec):
+    """A spec with every default filled in. It can be sent again as it is."""
+
+    task: Annotated[TaskName, doc("The kind of target.", "classification")]
+    scoring: Annotated[Scoring, doc("What selection maximises.", "f1")]
+    features: Annotated[list[str], doc("The columns that trees may split on.", ["tenure"])]
+    grid: Annotated[Grid, doc("The values that are tried.", {"min_samples_leaf": [1, 20]})]
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.scoring]

@@ -1,4 +1,4 @@
-"""Plans and unit results as bytes: MessagePack, with arrays as raw buffers."""
+"""Plans and the results of searches as bytes: MessagePack, with arrays as raw buffers."""
 
 from typing import Any, TypeVar
 

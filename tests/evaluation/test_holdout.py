@@ -1,6 +1,7 @@
 """Test metrics against scikit-learn on the plain rows, and intervals against simulation."""
 
 import json
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -10,9 +11,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from prunery.errors import InvalidInput
-from prunery.evaluation.cases import Classified, Estimated, report
 from prunery.evaluation.holdout import Rival, evaluate, read_answers
-from prunery.evaluation.intervals import slopes
+from prunery.metrics import METRICS
+from prunery.metrics.cases import ClassCases, NumberCases
 from prunery.model.frozen import Decision
 from prunery.model.predictor import Predictor
 from prunery.spec import Scoring
@@ -109,15 +110,17 @@ def test_slopes_are_the_derivatives_of_the_reported_scores(scoring, n_classes):
         probabilities = rng.dirichlet([1] * n_classes, 5)[[0, 1, 2, 3, 4, 4]]  # Two leaves tie.
         leaf, truth = rng.integers(0, 6, size), rng.integers(0, n_classes + 1, size)
         predicted, positive = (np.arange(6) % n_classes)[leaf], 1 if n_classes == 2 else None
-        cases = Classified(truth, predicted, weight, leaf, probabilities, positive, weight**2)
+        cases = ClassCases(truth, predicted, weight, leaf, probabilities, positive, weight**2)
     else:
-        cases = Estimated(rng.normal(size=size), rng.normal(size=size), weight)
+        cases = NumberCases(rng.normal(size=size), rng.normal(size=size), weight)
     direction = rng.normal(size=size)
     below, at, above = (
-        report(cases._replace(weight=weight + step * direction), scoring)[scoring]
+        METRICS[scoring].measure(replace(cases, weight=weight + step * direction))
         for step in (-1e-5, 0, 1e-5)
     )
-    assert slopes(cases, scoring, at) @ direction == pytest.approx((above - below) / 2e-5, rel=1e-5)
+    assert METRICS[scoring].slopes(cases, at) @ direction == pytest.approx(
+        (above - below) / 2e-5, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from prunery.tables.table import Table
 from prunery.tuning.problem import prepare
 from prunery.tuning.refit import refit
 from prunery.tuning.search.setting import search
-from prunery.tuning.selection.rules import Contenders, pick
+from prunery.tuning.selection.rules import Candidates, pick
 from prunery.tuning.selection.summary import short_alpha
 from tests.support.growing import messy_table, planned, table_of, tuned
 
@@ -21,7 +21,7 @@ def test_one_se_takes_the_smallest_tree_in_the_band():
     errors, spread = np.array([0.100, 0.118, 0.110, 0.400]), np.array([[-0.02], [0.02]])
     zeros = np.zeros(4, int)
     cv = (spread - errors).reshape(1, 2, 1, 4)
-    trees = Contenders(zeros, zeros, zeros, np.array([12, 6, 3, 1]), zeros, cv, zeros)
+    trees = Candidates(zeros, zeros, zeros, np.array([12, 6, 3, 1]), zeros, cv, zeros)
     assert [trees.leaves[pick(trees, 0, rule)] for rule in ("best", "one_se")] == [12, 3]
 
 
@@ -31,7 +31,7 @@ def test_reported_parameters_give_the_same_tree_again(classes):
     outcome = tuned(table)
     result = outcome.result
     for tree in (*result.alternatives.values(), result.pre_pruned, result.post_pruned):
-        grid = {name: [value] for name, value in tree.params.items()}
+        grid = {name: [value] for name, value in tree.params}
         again = tuned(table, grid=grid, shrinkage=tree.shrinkage)
         assert (again.result.selected.leaves, again.result.selected.depth) == (
             tree.leaves,
@@ -115,7 +115,9 @@ def test_candidates_are_each_combination_at_its_best():
     assert len(scores) == 4
     assert scores == sorted(scores, reverse=True)
     for candidate in outcome.candidates:
-        grid = {name: [candidate.params[name]] for name in ("min_samples_leaf", "max_depth")}
+        grid = {
+            name: [getattr(candidate.params, name)] for name in ("min_samples_leaf", "max_depth")
+        }
         assert candidate.cv_score == pytest.approx(
             tuned(table, grid=grid, shrinkage=0).path["cv_score"].max()
         )
@@ -158,7 +160,7 @@ def test_stopped_work_is_cancelled():
     problem = prepare(planned(table), table, control)
     control.stop()
     with pytest.raises(Cancelled):
-        search(problem, 0, control)
+        search(problem, problem.plan.settings[0], control)
 
 
 @pytest.mark.parametrize("classes", [0, 2])

@@ -1,0 +1,84 @@
+"""Training rows as arrays. Test rows never get this far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from prunery.arrays import Flags, Floats, Ints
+from prunery.control import Control
+from prunery.engine.growth.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
+from prunery.model.encoding import encode_into
+from prunery.model.frozen import Feature
+from prunery.tables.table import Column, Table
+from prunery.tasks import Task
+
+
+@dataclass(frozen=True)
+class Training:
+    task: Task
+    features: list[Feature]
+    columns: Columns
+    target_column: Column
+    target: Floats
+    """The number to predict, or the position of the class."""
+    weight_column: str | None
+    weight: Floats
+    seed: int
+
+    @property
+    def all_rows(self) -> Ints:
+        return np.arange(len(self.target), dtype=np.int32)
+
+
+def training_rows(
+    table: Table,
+    rows: Flags,
+    *,
+    features: Sequence[str],
+    categorical: Sequence[str],
+    target: str,
+    weight: str | None,
+    task: Task,
+    seed: int,
+    control: Control,
+) -> Training:
+    """The flagged rows. Columns are filtered one at a time, so the table is never held twice."""
+    values, wanted = np.empty((len(features), np.count_nonzero(rows))), pl.Series(rows)
+    control = control.for_columns(values.shape[1])
+
+    def encoded(position: int) -> Feature:
+        name = features[position]
+        cells = table.cells(name).filter(wanted)
+        feature = _describe(table.columns[name], cells, name in categorical)
+        encode_into(values[position], cells, feature)
+        return feature
+
+    described = control.map(encoded, range(len(features)))
+    kinds = np.array([_kind(feature) for feature in described])
+    y = task.encode(table.cells(target).filter(wanted))
+    weights = np.ones(len(y)) if weight is None else table.cells(weight).to_numpy()[rows]
+    return Training(
+        task=task,
+        features=described,
+        columns=sort_columns(values, kinds, control.map),
+        target_column=table.columns[target],
+        target=y,
+        weight_column=weight,
+        # Only ratios of weights matter. A power of two brings them near 1 and rounds nothing.
+        weight=np.ldexp(weights, -int(np.log2(weights.mean()))),
+        seed=seed,
+    )
+
+
+def _describe(column: Column, cells: pl.Series, as_category: bool) -> Feature:
+    categorical = column.type == "category" or (as_category and column.type == "number")
+    levels = cells.unique().drop_nulls().sort().to_list() if categorical else None
+    return Feature(column=column, levels=levels, had_missing=cells.has_nulls())
+
+
+def _kind(feature: Feature) -> int:
+    if feature.levels is not None:
+        return CATEGORY
+    return TIME if feature.column.type == "datetime" else NUMBER

@@ -1,0 +1,201 @@
+"""Predicting a label, and how the spec's labels, costs and class weights refer to the classes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from prunery.arrays import Floats, Ints
+from prunery.engine.values import decide, tally_classes
+from prunery.errors import InvalidInput
+from prunery.metrics.record import Metric, Prediction, sum_by
+from prunery.model.encoding import positions
+from prunery.model.frozen import Decision, FrozenModel
+from prunery.spec import Label, RunSpec
+from prunery.spec.params import ClassWeight, Criterion
+
+_DOMINANT_SHARE = 0.85
+
+
+class Classification(msgspec.Struct, frozen=True, tag=True):
+    criteria: ClassVar[tuple[Criterion, ...]] = ("gini", "entropy", "log_loss")
+    """The usual one first."""
+    default_grid: ClassVar[dict[str, Any]] = {
+        "criterion": ["gini", "entropy"],
+        "pruning_risk": ["impurity", "error"],
+    }
+    outcome: ClassVar[str] = "class"
+
+    classes: list[Label]
+    """Ascending."""
+    class_weights: Floats
+    positive: int | None = None
+    costs: Floats | None = None
+    """By true class, then predicted class."""
+
+    @classmethod
+    def of(cls, spec: RunSpec, target: pl.Series, max_classes: int | None = None) -> Self:
+        """The task that a spec sets for these training labels. Raises InvalidInput."""
+        classes, positive = classes_of(target), None
+        if max_classes and len(classes) > max_classes:
+            raise InvalidInput(
+                f"The target {spec.target!r} has {len(classes)} classes, above the limit of "
+                f"{max_classes}. If it is a number, check its type in the dataset."
+            )
+        if spec.positive_class is not None:
+            if len(classes) != 2:
+                raise InvalidInput("positive_class is only for a target with two classes.")
+            positive = find_class(spec.positive_class, classes, "positive_class")
+        class_weights = list(filter(None, spec.grid.class_weight if spec.grid else ()))
+        if spec.scoring and (spec.scoring == "neg_cost") != (spec.costs is not None):
+            raise InvalidInput(
+                "costs and scoring neg_cost go together: give costs, and no other scoring."
+            )
+        if spec.costs is not None and class_weights:
+            raise InvalidInput("costs already weighs the classes. Remove grid.class_weight.")
+        costs = None if spec.costs is None else _cost_matrix(spec.costs, classes)
+        task = cls(classes, np.ones(len(classes)), positive, costs)
+        for class_weight in class_weights:  # Each must name only classes.
+            task.weighted(class_weight, np.empty(0), np.empty(0))
+        return task
+
+    @classmethod
+    def of_model(cls, model: FrozenModel, target: pl.Series) -> Self:
+        """A model's task, for other labels, which may have more classes."""
+        classes, costs = classes_of(target), model.decision and model.decision.costs
+        if costs is not None and classes != model.classes:
+            raise InvalidInput("The table has classes that the model's costs do not cover.")
+        positive = classes.index(model.positive_class) if len(classes) == 2 else None  # type: ignore[arg-type]
+        return cls(classes, np.ones(len(classes)), positive, np.array(costs) if costs else None)
+
+    def defaults(self, spec: RunSpec, target: pl.Series, notes: list[str]) -> dict[str, Any]:
+        """The fields of a spec that the training target settles."""
+        sizes = np.bincount(positions(target, self.classes)).tolist()
+        scoring = spec.scoring or ("accuracy" if self.costs is None else "neg_cost")
+        if not (spec.scoring or spec.costs) and max(sizes) >= _DOMINANT_SHARE * len(target):
+            scoring = "balanced_accuracy"
+            notes.append(
+                f"{self.classes[sizes.index(max(sizes))]!r} holds {max(sizes) / len(target):.0%} "
+                "of the training rows, so scoring is balanced_accuracy."
+            )
+        positive = sizes[1] <= sizes[0] if self.positive is None else self.positive
+        label = self.classes[positive] if len(sizes) == 2 else None
+        return {"scoring": scoring, "positive_class": label}
+
+    def encode(self, target: pl.Series) -> Floats:
+        """The target as the engine sees it."""
+        return positions(target, self.classes).astype(np.float64)
+
+    def weighted(self, class_weight: ClassWeight, target: Floats, weight: Floats) -> Self:
+        """The task with the class weights of one tree, which is grown on these rows."""
+        weights = np.ones(len(self.classes))
+        if self.costs is not None:
+            weights = self.costs.sum(axis=1)
+        elif class_weight == "balanced":
+            totals = sum_by(target.astype(np.intp), weight, len(weights))
+            weights[totals > 0] = totals.sum() / (np.count_nonzero(totals) * totals[totals > 0])
+        elif class_weight is not None:
+            for label, each in class_weight.items():
+                weights[find_class(label, self.classes, "grid.class_weight")] = each
+        return replace(self, class_weights=weights)
+
+    def growth_weights(self, target: Floats, weight: Floats) -> Floats:
+        """Each row's weight in growth."""
+        if (self.class_weights == 1).all():
+            return weight
+        return weight * self.class_weights[target.astype(np.intp)]
+
+    def tally(self, left: Ints, leaves: Ints, target: Floats, weight: Floats) -> Floats:
+        """By node, all that need be known of the rows that end in `leaves`."""
+        return tally_classes(left, leaves, target, weight, len(self.classes))
+
+    def node_weights(self, tally: Floats) -> Floats:
+        return np.asarray(np.einsum("nk->n", tally))
+
+    def growth_weight(self, tally: Floats) -> float:
+        """The root's weight as growth saw it."""
+        return float(tally[0] @ self.class_weights)
+
+    def values(self, tally: Floats, node_weights: Floats) -> Floats:
+        """(nodes, outputs), before shrinkage."""
+        return tally / node_weights[:, None]
+
+    def labels(self, values: Floats) -> Ints:
+        return decide(values, self.class_weights, self.costs)[0]
+
+    def errors(self, tally: Floats) -> Floats:
+        """Each node's `error` risk as a leaf, by share of the whole tree's weight."""
+        whole = self.growth_weight(tally) if self.costs is None else self.node_weights(tally[:1])[0]
+        return decide(tally, self.class_weights, self.costs)[1] / float(whole)
+
+    def constants(self, metric: Metric, root: Floats, y: Floats, w: Floats) -> list[Prediction]:
+        """Constant predictions for rows whose root has these values. One of them is the best."""
+        return [Prediction(root, np.array([k], np.int32)) for k in range(len(self.classes))]
+
+    def tree_size(self, rows: int) -> tuple[float, float]:
+        """Roughly the most leaves of an unpruned tree, and the most steps of its path."""
+        return rows / 2, rows**0.75
+
+    def model_fields(self) -> dict[str, Any]:
+        """What a frozen model says of its task."""
+        weights, costs, positive = self.class_weights, self.costs, self.positive
+        decision: dict[str, Any] = {"rule": "most_probable"}
+        if costs is not None:
+            decision = {"rule": "least_expected_cost", "costs": costs.tolist()}
+        elif (weights != 1).any():
+            decision = {"rule": "class_weighted", "class_weights": weights.tolist()}
+        if positive is not None:
+            # What is lost by mistaking each class, over getting it right.
+            regret = weights if costs is None else np.diag(np.fliplr(costs)) - np.diag(costs)
+            decision["threshold"] = float(regret[1 - positive] / regret.sum())
+        return {
+            "task": "classification",
+            "classes": self.classes,
+            "positive_class": None if positive is None else self.classes[positive],
+            "decision": Decision(**decision),
+        }
+
+
+def classes_of(target: pl.Series) -> list[Label]:
+    """The distinct labels, ascending, with whole numbers as integers."""
+    labels = target.unique().sort().to_list()
+    if target.dtype.is_float() and all(x.is_integer() and abs(x) <= 2**53 for x in labels):
+        return [int(label) for label in labels]
+    return labels
+
+
+def find_class(label: Label, classes: Sequence[Label], field: str) -> int:
+    """A label's position. JSON keys are text, so "1" and "true" name a number and a boolean."""
+    wanted: Label = str(label)
+    if isinstance(classes[0], bool):
+        wanted = {"true": True, "false": False}.get(str(label).lower(), label)
+    elif not isinstance(classes[0], str):
+        wanted = pl.Series([str(label)]).cast(pl.Float64, strict=False).item()
+    if wanted not in classes:
+        shown = ", ".join(repr(each) for each in classes[:20])
+        raise InvalidInput(
+            f"{field} names {label!r}, which is not a class in the training rows: {shown}."
+        )
+    return classes.index(wanted)
+
+
+def _cost_matrix(costs: Mapping[str, Mapping[str, float]], classes: list[Label]) -> Floats:
+    matrix = np.where(np.eye(len(classes)), 0.0, np.nan)
+    for truth, row in costs.items():
+        for predicted, cost in row.items():
+            cell = find_class(truth, classes, "costs"), find_class(predicted, classes, "costs")
+            matrix[cell] = cost
+    for truth_at, predicted_at in np.argwhere(np.isnan(matrix)):
+        raise InvalidInput(
+            f"costs has no cost for true {classes[truth_at]!r} predicted as "
+            f"{classes[predicted_at]!r}. Give every off-diagonal cell."
+        )
+    for truth_at in np.flatnonzero(matrix.max(axis=1) == matrix.diagonal()):
+        raise InvalidInput(
+            f"In costs, no mistake on {classes[truth_at]!r} costs more than getting it right, so "
+            "its rows would count for nothing. Raise one of them."
+        )
+    return matrix
