@@ -18,7 +18,7 @@ from prunery.tables.fingerprint import content_hash
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_table
 from prunery.tuning.planning.plan import plan_run
-from prunery.tuning.run import tune
+from prunery.tuning.run import run_plan
 from tests.support.calls import churn
 
 
@@ -28,7 +28,7 @@ def frozen_run(database, frame, **spec):
     dataset = datasets.describe(table, content_hash(table), "customers")
     spec = RunSpec(dataset_id=dataset.id, target="churn", grid={}, cv={"nested": False}, **spec)
     plan = plan_run(spec, table, Limits())
-    outcome = tune(plan, table, Control())
+    outcome = run_plan(plan, table, Control())
     with database.writing() as session:
         datasets.add(session, dataset, table.frame)
         run, _ = runs.submit(session, plan, max_queued=100)
