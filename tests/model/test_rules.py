@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from prunery.model.cutback import cut
 
 from prunery.model.compatibility import breaking_changes
 from prunery.model.frozen import Feature

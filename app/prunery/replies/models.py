@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from prunery.replies.datasets import ColumnType
 from prunery.results.testing import HoldoutResult, Scores
 from prunery.results.tuning import Depth, Leaves, Params, Shrinkage
-from prunery.spec import Label, Scoring, Task, doc
+from prunery.spec import Label, Scoring, TaskName, doc
 
 _ID = "mdl_3b8e5a1f7c9d2046"
 
@@ -20,7 +20,7 @@ class ModelSummary(BaseModel):
 
     id: Annotated[str, doc("It never changes.", _ID)]
     name: Annotated[str | None, doc("Its run's name.", "first try")]
-    task: Annotated[Task, doc("The kind of target.", "classification")]
+    task: Annotated[TaskName, doc("The kind of target.", "classification")]
     target: Annotated[str, doc("The column that it predicts.", "Churn")]
     leaves: Leaves
     run_id: Annotated[str, doc("The run that chose its parameters.", "run_c47e1b09d2a6f385")]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel
 
 from prunery.results.testing import RunResult
-from prunery.spec import RunSpec, doc
+from prunery.spec import ResolvedSpec, doc
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -29,7 +29,7 @@ class RunView(BaseModel):
     id: Annotated[str, doc("The run's id.", "run_c47e1b09d2a6f385")]
     status: Annotated[Status, doc("The last three are final.", "succeeded")]
     progress: Annotated[Progress, doc("How far it has come.", {"stage": "done", "fraction": 1})]
-    spec: Annotated[RunSpec, doc("With every default resolved.", {"target": "Churn"})]
+    spec: Annotated[ResolvedSpec, doc("With every default resolved.", {"target": "Churn"})]
     error: Annotated[str | None, doc("Why it failed.", None)]
     model_id: Annotated[
         str | None, doc("Its model, once frozen and unless deleted.", "mdl_3a90f6b2c81d47e5")

@@ -96,7 +96,7 @@ def get_report(run_id: RunId, service: Service) -> HTMLResponse:
     with service.database.reading() as session:
         details = runs.details(session, run_id)
         run = views.run_view(session, run_id)
-        if run.result is None or details.depth_curve is None or details.cutback is None:
+        if run.result is None or details.depth_curve is None or details.path_trees is None:
             raise Conflict(f"Run {run_id} has no report: its status is {run.status}.")
         if run.model_id is None:
             raise Conflict(f"The model of {run_id} was deleted. Submit its spec to tune it again.")
@@ -111,7 +111,7 @@ def get_report(run_id: RunId, service: Service) -> HTMLResponse:
             model=model,
             path=runs.path(session, run_id),
             depth_curve=details.depth_curve,
-            cutback=details.cutback,
+            path_trees=details.path_trees,
             training_rows=table.frame[runs.plan(session, run_id).train_rows],
         )
     disposition = f'inline; filename="{run.id}.html"'
