@@ -57,7 +57,7 @@ def test_a_cut_tree_stops_each_row_at_its_first_pruned_node(alpha):
         while node and leaf_from[parent[node]] <= alpha:
             node = parent[node]
         expected.append(nodes.value[node])
-    smaller = Predictor(cut(PathTrees(model=model, leaf_from=leaf_from), alpha))
+    smaller = Predictor(PathTrees(model=model, leaf_from=leaf_from).at(alpha))
     np.testing.assert_array_equal(smaller.values[smaller.leaves(frame)], expected)
 
 
