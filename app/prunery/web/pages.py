@@ -21,7 +21,7 @@ _static = StaticFiles(
 )
 _POLICY = (
     f"default-src 'self'; script-src 'self' {SCRIPT_SOURCE}; style-src 'self' 'unsafe-inline';"
-    " img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    " img-src 'self' data:; base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
 )
 
 
@@ -29,9 +29,12 @@ _POLICY = (
 @router.get("/ui/datasets/{dataset_id}")
 @router.get("/ui/runs/{run_id}")
 @router.get("/ui/runs/{run_id}/report")
-async def shell() -> HTMLResponse:
+async def shell(request: Request) -> HTMLResponse:
+    """All links are relative to its `<base>`, so that they work under any path prefix."""
+    prefix = request.scope.get("root_path")
+    root = f"{prefix}/" if prefix else "./" + "../" * (request.scope["path"].count("/") - 1)
     return HTMLResponse(
-        fragments.templates.get_template("shell.html").render(),
+        fragments.templates.get_template("shell.html").render(root=root),
         headers={"Content-Security-Policy": _POLICY},
     )
 
@@ -46,10 +49,10 @@ async def static_file(name: str, request: Request) -> Response:
 @router.get("/docs")
 async def reference() -> HTMLResponse:
     return get_swagger_ui_html(
-        openapi_url="/openapi.json",
+        openapi_url="openapi.json",
         title="Prunery API",
-        swagger_js_url="/ui/static/swagger-ui-bundle.js",
-        swagger_css_url="/ui/static/swagger-ui.css",
-        swagger_favicon_url="/ui/static/icon.svg",
+        swagger_js_url="ui/static/swagger-ui-bundle.js",
+        swagger_css_url="ui/static/swagger-ui.css",
+        swagger_favicon_url="ui/static/icon.svg",
         swagger_ui_parameters={"validatorUrl": None},
     )

@@ -2,6 +2,9 @@
 
 const KEY = "prunery-key";
 
+/** The full address of one of the service's paths, under whatever prefix a proxy gives it. */
+export const address = (path) => new URL(`.${path}`, document.baseURI).href;
+
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 export const forgetKey = () => sessionStorage.removeItem(KEY);
 
@@ -9,7 +12,7 @@ export const forgetKey = () => sessionStorage.removeItem(KEY);
 export async function call(path, { headers = {}, ...options } = {}) {
   for (;;) {
     if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
-    const response = await fetch(path, { ...options, headers, cache: "no-store" }).catch(() => {
+    const response = await fetch(address(path), { ...options, headers, cache: "no-store" }).catch(() => {
       throw new Error("The service did not answer. Check that it is running, then try again.");
     });
     if (response.ok) return response;
@@ -29,7 +32,7 @@ export async function post(path, body = {}) {
 export function curl(path, body) {
   const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   return [
-    `curl ${quote(location.origin + path)}`,
+    `curl ${quote(address(path))}`,
     ...(hasKey() ? ['-H "Authorization: Bearer $PRUNERY_API_KEY"'] : []),
     "-H 'Content-Type: application/json'",
     `-d ${quote(JSON.stringify(body))}`,

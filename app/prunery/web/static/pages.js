@@ -1,7 +1,7 @@
 // Fills the shell with the page's fragment, and sends its forms to the public API.
 // A form names its action in `data-submit`, and a button in `data-click`.
 
-import { call, curl, forgetKey, hasKey, post } from "./api.js";
+import { address, call, curl, forgetKey, hasKey, post } from "./api.js";
 
 const $ = (selector) => document.querySelector(selector);
 const main = $("main");
@@ -9,7 +9,7 @@ const text = async (path) => (await call(path)).text();
 const typeOverrides = new Map();
 
 async function show() {
-  const page = location.pathname.replace(/^\/ui/, "");
+  const page = location.pathname.slice(new URL(document.baseURI).pathname.length - 1).replace(/^\/ui/, "") || "/";
   if (page.endsWith("/report")) {
     // The report is a whole document. Writing it here keeps its address, reloading and printing.
     document.write(await text(`/v1${page}`));
@@ -86,7 +86,7 @@ const actions = {
       else if (control.type === "checkbox") (spec[field] ??= []).push(value);
       else spec[field] = value;
     }
-    location.assign(`/ui/runs/${(await post("/v1/runs", spec)).id}`);
+    location.assign(address(`/ui/runs/${(await post("/v1/runs", spec)).id}`));
   },
 
   cancel: (button) => post(`/v1/runs/${button.dataset.run}/cancel`),
