@@ -134,6 +134,7 @@ def test_predictions_are_the_services_own(service, remote, model, table):
         (["tune", os.devnull, "--target", "churn"], 1, "empty"),
         (["predict", "nobody", "churn.csv"], 1, 'no model or alias "nobody"'),
         (["predict", "nobody", "churn.csv", "--keep", b"\xff"], 1, "UTF-8"),
+        (["predict", "nobody", "churn.csv"], 1, "To list the models or list aliases, use the"),
         (["predict", "", "churn.csv"], 2, "MODEL"),
         (TUNE[:2], 2, "--target"),
         (["tune", "absent.csv", "--target", "churn"], 2, "absent.csv"),
@@ -161,6 +162,13 @@ def test_a_key_that_will_not_do_is_explained_and_not_shown(remote, key, words):
     complaint = prunery(remote | {"PRUNERY_API_KEY": key}, *TUNE, code=1).stderr
     assert words in complaint
     assert "secret" not in complaint
+
+
+def test_a_remedy_is_worded_as_a_flag(remote, table):
+    table.with_columns(since=pl.lit("01/02/2024")).write_csv("churn.csv")
+    complaint = prunery(remote, *TUNE, code=1).stderr
+    assert "add --read date_format=%d/%m/%Y." in complaint
+    assert "URL" not in complaint
 
 
 def test_no_service_at_the_address(remote):

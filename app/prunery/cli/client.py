@@ -127,8 +127,10 @@ def _raise_for_problem(response: "httpx.Response") -> None:
         raise Unreachable(
             f"{response.url} answered {status}, and not as Prunery does. Check --url."
         )
-    response.read()
-    detail = response.json()["detail"]
+    from prunery.replies.common import Problem
+
+    problem = Problem.model_validate_json(response.read())
+    cause = problem.cause or problem.detail
     if status == 401:
-        detail = f"The service needs a key that it knows. Put one in {KEY_VARIABLE}."
-    raise Unreachable(detail) if status >= 429 else PruneryError(detail)
+        cause = f"The service needs a key that it knows. Put one in {KEY_VARIABLE}."
+    raise Unreachable(cause) if status >= 429 else PruneryError(cause, *problem.remedies)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from prunery.cli.terminal import inert
+from prunery.cli.terminal import inert, worded
 from prunery.errors import PruneryError
 
 COMMANDS = {
@@ -38,7 +38,7 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except PruneryError as error:
-            raise click.ClickException(inert(str(error))) from error
+            raise click.ClickException(inert(worded(str(error), error.remedies))) from error
         except BrokenPipeError:
             raise  # A reader such as `head` has all that it wants, and click ends quietly.
         except OSError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from prunery.cli.terminal import inert
+from prunery.cli.terminal import inert, worded
 from prunery.metrics import METRICS
 from prunery.model.rules import show
 from prunery.report import wording
@@ -24,7 +24,7 @@ def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: st
     if result.test.status == "sealed":
         findings.append("The test is sealed. If this run wins, repeat it with --open-test.")
     elif not result.test.pristine and result.test.status != "none" and result.test.message:
-        findings.append(result.test.message)
+        findings.append(worded(result.test.cause or result.test.message, result.test.remedies))
     places = {"Run": run["id"], "Model": run["model_id"], "Report": report}
     sections = {
         "Notes": _bullets(notes),

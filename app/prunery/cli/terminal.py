@@ -1,4 +1,21 @@
-"""Showing users' text on a terminal."""
+"""Showing users' text, and advice, on a terminal."""
+
+import shlex
+from collections.abc import Sequence
+
+from prunery.errors import Call, Remedy, SetOption
+
+
+def worded(cause: str, remedies: Sequence[Remedy]) -> str:
+    """A cause with its remedies, in the command line's words."""
+    sentences = [cause]
+    for remedy in remedies:
+        if isinstance(remedy, SetOption):
+            value = "VALUE" if remedy.value is None else shlex.quote(remedy.value)
+            sentences.append(f"To {remedy.purpose}, add --read {remedy.option}={value}.")
+    if purposes := [remedy.purpose for remedy in remedies if isinstance(remedy, Call)]:
+        sentences.append(f"To {' or '.join(purposes)}, use the pages or API of `prunery serve`.")
+    return " ".join(sentences)
 
 
 def inert(text: str) -> str:
