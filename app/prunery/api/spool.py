@@ -27,5 +27,5 @@ async def spooled(order: Order, served: ServedModel) -> Response:
             return Response(file.read(), headers=headers)
         reader = path.open("rb")  # It outlives the file's name.
     chunks = iter(partial(reader.read, _CHUNK_BYTES), b"")
-    headers["content-length"] = str(size)
+    headers = headers | {"content-length": str(size)}
     return StreamingResponse(chunks, headers=headers, background=BackgroundTask(reader.close))
