@@ -68,6 +68,9 @@ class Child:
     """
 
     def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
         env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
         self.process = spawn(
             __name__, str(os.getpid()), stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
@@ -75,15 +78,13 @@ class Child:
 
     def call(self, function: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
         """Raises the function's `PruneryError`, `MemoryError`, `TimeoutError` if it set an alarm
-        that rang, or else `ChildProcessError`."""
-        calls, replies = self.process.stdin, self.process.stdout
-        assert calls is not None and replies is not None  # noqa: PT018
+        that rang, or else `ChildProcessError`. A frozen process is replaced, and asked again."""
         takes, gives = _adapters(function)
         name = f"{function.__module__}:{function.__name__}".encode()
-        with suppress(BrokenPipeError):
-            calls.write(b"%s %s\n" % (name, takes.dump_json(argument)))
-            calls.flush()
-        outcome, _, reply = replies.readline().partition(b" ")
+        while (line := self._exchange(b"%s %s\n" % (name, takes.dump_json(argument)))) is None:
+            self.close()
+            self._start()
+        outcome, _, reply = line.partition(b" ")
         if outcome == b"returned":
             return gives.validate_json(reply)  # type: ignore[no-any-return]
         if outcome == b"raised":
@@ -92,6 +93,26 @@ class Child:
         if (status := self.process.wait()) in (_OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGKILL):
             raise MemoryError
         raise TimeoutError if status == -signal.SIGALRM else ChildProcessError(f"Status {status}.")
+
+    def _exchange(self, line: bytes) -> bytes | None:
+        """The reply, which is empty if the process has died; or None if it was frozen."""
+        process, done, frozen = self.process, threading.Event(), threading.Event()
+        assert process.stdin is not None and process.stdout is not None  # noqa: PT018
+
+        def watch() -> None:
+            with suppress(ChildProcessError):
+                while not done.wait(1):
+                    if os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG):
+                        frozen.set()
+                        process.kill()
+
+        threading.Thread(target=watch, name="watch-child", daemon=True).start()
+        with suppress(BrokenPipeError):
+            process.stdin.write(line)
+            process.stdin.flush()
+        reply: bytes = process.stdout.readline()
+        done.set()
+        return None if frozen.is_set() else reply
 
     def close(self) -> None:
         with suppress(BrokenPipeError), self.process:

@@ -33,6 +33,8 @@ class Settings(BaseSettings, Limits):
     """Tuning threads in each worker."""
     api_keys: Keys = []
     predict_keys: Keys = []
+    root_path: Annotated[str, Field(pattern=r"^(/[\w.~-]+)*/?$")] = ""
+    """The path prefix under which a proxy offers the service."""
     model_cache_bytes: PositiveInt = 2**30
     """Estimated memory for loaded models, in each API process."""
     max_queued_runs: PositiveInt = 100

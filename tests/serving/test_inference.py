@@ -141,3 +141,11 @@ def test_the_client_can_read_errors(server, numbers):
         server.infer(numbers, [tensor("x", np.array([[np.inf, 0, 0]]))])
     with pytest.raises(InferenceServerException, match="no model or alias"):
         server.get_model_metadata("nothing")
+
+
+@pytest.mark.parametrize("packing", ["gzip", "deflate"])
+def test_a_client_may_pack_its_request(server, numbers, packing):
+    inputs = [tensor("x", np.arange(6.0).reshape(2, 3))]
+    plain = server.infer(numbers, inputs).as_numpy("predictions")
+    packed = server.infer(numbers, inputs, request_compression_algorithm=packing)
+    assert packed.as_numpy("predictions").tolist() == plain.tolist()

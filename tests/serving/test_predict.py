@@ -248,3 +248,15 @@ def test_small_requests_to_a_loaded_model_need_no_file(deploy, tmp_path):
     inferred = ok(client.post(f"/v2/models/{model_id}/infer", json={"inputs": inputs}))
     assert inferred["outputs"][0]["data"] == expected["predictions"]
     assert not send(client, model_id, [{"amount": 1}], keep="amount").is_success
+
+
+def test_rules_of_thousands_of_levels_are_abridged_for_many_rows(service, client):
+    levels = [f"city {i:04}" for i in range(4000)]
+    splits = {0: (0, list(range(0, 4000, 2)), False)}
+    model_id = store(service, frozen([feature("city", "category", levels)], splits))
+    rows = [{"city": levels[0]}]
+    assert levels[2000] in predict(client, model_id, rows, explain=True)["explanations"][0]["rule"]
+    for headers in (None, CSV):
+        reply = send(client, model_id, rows * 20_000, headers, explain=True)
+        assert reply.text.count("city 0000") == reply.text.count("…") == 20_000
+        assert len(reply.content) < 7e6

@@ -44,7 +44,7 @@ def problem(
     detail = " ".join([worded(scope["app"], cause, remedies) if remedies else cause, *notes])
     title = HTTPStatus(status).phrase
     body = Problem(title=title, status=status, detail=detail, cause=cause, remedies=remedies)
-    body.error = detail if scope["path"].startswith("/v2") else None
+    body.error = detail if scope["path"].startswith(f"{scope['root_path']}/v2") else None
     text = body.model_dump_json(exclude=None if body.error else {"error"})
     return Response(text, status, headers, PROBLEM_JSON)
 

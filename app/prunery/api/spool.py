@@ -1,13 +1,12 @@
 """Replies that are written to a temporary file first, so that their size costs no memory."""
 
 from functools import partial
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from anyio import to_thread
 from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 
+from prunery.scratch import scratch_folder
 from prunery.serving.orders import Order, perform
 from prunery.serving.pool import perform_in_child
 from prunery.serving.served import ServedModel
@@ -17,14 +16,14 @@ _CHUNK_BYTES = 2**18
 
 async def spooled(order: Order, served: ServedModel) -> Response:
     """Have the order performed off the event loop, and send what it wrote."""
-    with NamedTemporaryFile(prefix="prunery-reply-") as file:
-        path = Path(file.name)
+    with scratch_folder() as folder:
+        path = folder / "reply"
         if order.is_heavy(served):
             headers = await perform_in_child(order, served, path)
         else:
             headers = await to_thread.run_sync(perform, order, served, path)
         if (size := path.stat().st_size) <= _CHUNK_BYTES:
-            return Response(file.read(), headers=headers)
+            return Response(path.read_bytes(), headers=headers)
         reader = path.open("rb")  # It outlives the file's name.
     chunks = iter(partial(reader.read, _CHUNK_BYTES), b"")
     headers = headers | {"content-length": str(size)}

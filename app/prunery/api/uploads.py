@@ -4,7 +4,6 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, Any, NamedTuple
 
 from anyio import to_thread
@@ -12,6 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from prunery.errors import InvalidInput
+from prunery.scratch import scratch_folder
 
 _BUFFER_BYTES = 4 * 2**20
 _FILE = {
@@ -39,7 +39,7 @@ class Upload(NamedTuple):
 @asynccontextmanager
 async def received(request: Request) -> AsyncIterator[Upload]:
     """The request's file, streamed to a temporary one that lasts for the block."""
-    with NamedTemporaryFile(prefix="prunery-upload-") as file:
+    with scratch_folder() as folder, (folder / "upload").open("w+b") as file:
         filename, media_type = None, request.headers.get("content-type", "").lower()
         if media_type.startswith("multipart/form-data"):
             async with request.form(max_files=1, max_fields=20) as form:
@@ -62,7 +62,7 @@ async def received(request: Request) -> AsyncIterator[Upload]:
             file.write(pending)
         file.flush()
         try:
-            yield Upload(Path(file.name), filename)
+            yield Upload(folder / "upload", filename)
         except InvalidInput as error:
             # That is the type that curl gives to both -d and --data-binary.
             if "urlencoded" in media_type and _is_one_line(file):

@@ -14,6 +14,7 @@ from prunery.serving.served import Answer, ServedModel
 from prunery.spec import Label
 
 _BLOCK_CELLS = 2**15
+_EXPLANATION = list(Explanation.model_fields)
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 
@@ -39,7 +40,8 @@ def as_json(
         yield from joined(served, served.probabilities_json, leaves)
     if explain:
         yield b'],"explanations":['
-        yield from joined(served, served.explanation_json, leaves)
+        abridged = served.must_abridge(leaves)
+        yield from joined(served, lambda leaf: served.explanation_json(leaf, abridged), leaves)
     yield b'],"warnings":' + encode(warnings)
     if kept is not None:
         yield b',"kept":' + kept.select(pl.all().implode()).write_ndjson().encode().rstrip()
@@ -60,7 +62,12 @@ def as_csv(
 ) -> Iterator[bytes]:
     """The parts of a CSV file in which a spreadsheet will run nothing."""
     reached = np.flatnonzero(np.bincount(leaves))
-    by_leaf = _leaf_table(served, reached, explain)
+    by_leaf = _leaf_table(served, reached)
+    if explain:
+        abridged = served.must_abridge(leaves)
+        by_leaf = by_leaf.hstack(
+            pl.DataFrame([served.explanation(i, abridged) for i in reached.tolist()], _EXPLANATION)
+        )
     echoed = [] if kept is None else kept.get_columns()
     names = [f"input_{c.name}" if c.name in by_leaf.columns else c.name for c in echoed]
     yield _csv([pl.Series([name]) for name in (*names, *by_leaf.columns)])
@@ -70,14 +77,11 @@ def as_csv(
         yield _csv([*(column.slice(start, step) for column in echoed), *block])
 
 
-def _leaf_table(served: ServedModel, leaves: Any, explain: bool) -> pl.DataFrame:
+def _leaf_table(served: ServedModel, leaves: Any) -> pl.DataFrame:
     model, ids = served.model, leaves.tolist()
     columns: dict[str, Any] = {"prediction": [_text(prediction(model, leaf)) for leaf in ids]}
     for index, label in enumerate(model.classes or []):
         columns[f"probability_{_text(label)}"] = served.predictor.values[leaves, index]
-    if explain:
-        explanations = [served.explanation(leaf) for leaf in ids]
-        columns |= {key: [each[key] for each in explanations] for key in Explanation.model_fields}
     return pl.DataFrame(columns)
 
 

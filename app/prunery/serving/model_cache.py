@@ -3,8 +3,10 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from time import monotonic
+
+from sqlalchemy.orm import Session
 
 from prunery.errors import NotFound
 from prunery.serving.served import ServedModel
@@ -36,12 +38,12 @@ class ModelCache:
             served.last_used = monotonic()
         return served
 
-    def get(self, ref: str) -> ServedModel:
+    def get(self, ref: str, session: Session | None = None) -> ServedModel:
         """The model that `ref` names, from the database if need be."""
         if served := self.loaded(ref):
             return served
         changes = self._changes
-        with self._database.reading() as session:
+        with nullcontext(session) if session else self._database.reading() as session:
             model_id = aliases.resolve(session, ref)
             # One load at a time, or a crowd of first requests would each load the same model.
             with self._loading:

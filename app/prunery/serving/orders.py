@@ -110,7 +110,6 @@ def _typed(media_type: str) -> Headers:
 def perform(order: Order, served: ServedModel, out: Path) -> Headers:
     """Write the reply to `out`, and give its headers."""
     reply = order.reply(served)
-    # Opened without creating it: if the caller has gone, so has the file.
-    with out.open("r+b") as file:
+    with out.open("wb") as file:
         file.writelines(reply.parts)
     return reply.headers

@@ -1,47 +1,63 @@
 """Heavy orders go to child processes, where they cannot keep the GIL from other requests."""
 
 import os
+import signal
+from contextlib import suppress
 from pathlib import Path
 
 from anyio import CapacityLimiter, to_thread
 
-from prunery.errors import PruneryError, TooLarge
+from prunery.errors import NotFound, PruneryError, TooLarge
 from prunery.model.frozen import FrozenModel
 from prunery.processes import Child
 from prunery.serving.orders import Headers, Order, perform
 from prunery.serving.served import ServedModel
 
 _AT_WORK = CapacityLimiter(os.cpu_count() or 1)
-_idle: dict[Child, str] = {}
-"""In the parent: each child, and the id of the model that it holds."""
-_held: list[ServedModel] = []
-"""In a child: that model."""
+_MOST_SECONDS = 3600
+_idle: list[Child] = []
+_held: dict[str, ServedModel] = {}
+"""In a child: the model of its last order."""
 
 
 async def perform_in_child(order: Order, served: ServedModel, out: Path) -> Headers:
     """As `perform`. Children are reused, and at most one a core is at work."""
     async with _AT_WORK:
         for dead in [child for child in _idle if child.process.poll() is not None]:
-            del _idle[dead]
+            _idle.remove(dead)
             dead.close()
-        child, held = _idle.popitem() if _idle else (Child(), None)
-        call = order, served.id, None if held == served.id else served.model, out
+        child = _idle.pop() if _idle else Child()
         try:
-            return await to_thread.run_sync(child.call, _perform, call, abandon_on_cancel=True)
-        except MemoryError:
-            cause = "This request needs more memory than there is. Send fewer rows at a time."
-            raise TooLarge(cause) from None
+            return await to_thread.run_sync(_ask, child, order, served, out, abandon_on_cancel=True)
         except BaseException as error:
             if not isinstance(error, PruneryError):
                 child.process.kill()
                 child.process.wait()
             raise
         finally:
-            _idle[child] = served.id
+            _idle.append(child)
+
+
+def _ask(child: Child, order: Order, served: ServedModel, out: Path) -> Headers:
+    try:
+        with suppress(NotFound):
+            return child.call(_perform, (order, served.id, None, out))
+        return child.call(_perform, (order, served.id, served.model, out))
+    except (MemoryError, TimeoutError) as error:
+        lacking = "memory" if isinstance(error, MemoryError) else "time"
+        cause = f"This request needs more {lacking} than there is. Send fewer rows at a time."
+        raise TooLarge(cause) from None
 
 
 def _perform(call: tuple[Order, str, FrozenModel | None, Path]) -> Headers:
     order, model_id, model, out = call
     if model is not None:
-        _held[:] = [ServedModel(model_id, model)]
-    return perform(order, _held[0], out)
+        _held.clear()
+        _held[model_id] = ServedModel(model_id, model)
+    if model_id not in _held:
+        raise NotFound("This process holds another model.")
+    signal.alarm(_MOST_SECONDS)
+    try:
+        return perform(order, _held[model_id], out)
+    finally:
+        signal.alarm(0)

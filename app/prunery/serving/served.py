@@ -1,5 +1,6 @@
 """A model as an API process holds it, ready to answer."""
 
+from collections import Counter
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ SMALL_BODY_BYTES = 2**20
 """The largest body that is read in the API process itself, which takes a few milliseconds."""
 
 _FIRST_ROWS = 10
+_RULE_BYTES, _RULE_ROWS = 2**23, 40_000
+_CLAUSE_LENGTH = 200
 
 _FAULTS: dict[Code, str] = {
     "unseen_category": "a value that training never saw",
@@ -56,7 +59,8 @@ class ServedModel:
         self.prediction_json = cache(lambda leaf: encode(prediction(model, leaf)))
         self.probabilities_json = cache(lambda leaf: encode(model.nodes.value[leaf]))
         self.shares_json = cache(lambda leaf: encode(model.nodes.value[leaf])[1:-1])
-        self.explanation_json = cache(lambda leaf: encode(self.explanation(leaf)))
+        self.explanation = cache(self._explanation)
+        self.explanation_json = cache(lambda *which: encode(self.explanation(*which)))
         about: dict[str, Any] = {"model_id": model_id}
         if model.classes is not None:
             about["classes"] = model.classes
@@ -82,8 +86,19 @@ class ServedModel:
     def rules(self) -> Rules:
         return Rules(self.model)
 
-    def explanation(self, leaf: int) -> dict[str, Any]:
-        return {"leaf": leaf, "rule": self.rules.text(leaf), "support": self.model.nodes.rows[leaf]}
+    def _explanation(self, leaf: int, abridged: bool) -> dict[str, Any]:
+        clauses = self.rules.clauses(leaf)
+        rule = " and ".join(map(_abridged, clauses) if abridged else clauses)
+        return {"leaf": leaf, "rule": rule, "support": self.model.nodes.rows[leaf]}
+
+    def must_abridge(self, leaves: Ints) -> bool:
+        """Whether these rows' whole rules, which can list thousands of levels, are too long."""
+        total = 0
+        for leaf, rows in Counter(leaves[:_RULE_ROWS].tolist()).items():
+            total += rows * len(self.explanation_json(leaf, False))
+            if total > _RULE_BYTES:
+                return True
+        return len(leaves) > _RULE_ROWS
 
     def predict(self, values: Floats, limits: Limits) -> Answer:
         """The answer to an encoded (required, rows) matrix. Every serving route comes here."""
@@ -103,6 +118,12 @@ class ServedModel:
             if not feature.had_missing:
                 found += _warning("unexpected_missing", feature.name, np.isnan(values[i]))
         return found
+
+
+def _abridged(clause: str) -> str:
+    if len(clause) <= _CLAUSE_LENGTH:
+        return clause
+    return f"{clause[: _CLAUSE_LENGTH - 50]} … {clause[-40:]}"
 
 
 def _warning(code: Code, column: str, affected: Any) -> list[dict[str, Any]]:

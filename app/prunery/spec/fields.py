@@ -1,8 +1,17 @@
 """The kinds of value that specs and results hold."""
 
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    StrictBool,
+    StrictInt,
+    model_validator,
+)
 
 from prunery.metrics import METRICS
 
@@ -32,3 +41,24 @@ class Strict(BaseModel):
     """Input in which an unknown field or a non-finite number is a mistake."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        """Each list or mapping reports only its first fault: a million would take gigabytes."""
+        pending = [schema := handler(source)]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, dict) and part.get("type") in ("list", "dict"):
+                part["fail_fast"] = True
+            inner = part.values() if isinstance(part, dict) else part
+            pending += [each for each in inner if isinstance(each, dict | list | tuple)]
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown_fields(cls, given: Any) -> Any:
+        """Likewise, a few unknown fields are enough to report."""
+        most = len(cls.model_fields) + 5
+        if isinstance(given, dict) and len(given) > most:
+            return dict(islice(given.items(), most))
+        return given

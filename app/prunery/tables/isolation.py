@@ -6,7 +6,6 @@ on its memory and time: a few kilobytes of Parquet or xlsx can ask a decoder for
 
 import resource
 import signal
-import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import polars as pl
 
 from prunery.errors import InvalidInput, TooLarge
 from prunery.processes import Child
+from prunery.scratch import scratch_folder
 from prunery.tables.cells import frame_of
 from prunery.tables.formats.source import container_of, unpacked
 from prunery.tables.jobs import Job, run
@@ -31,8 +31,7 @@ def run_safely(job: Job, source: Path | bytes) -> tuple[Table, pl.DataFrame]:
             return run(
                 job.model_copy(update={"limits": small, "max_json_bytes": _SMALL_JSON}), file
             )
-    with tempfile.TemporaryDirectory(prefix="prunery-read-") as name, closing(Child()) as child:
-        folder = Path(name)
+    with scratch_folder() as folder, closing(Child()) as child:
         if isinstance(source, bytes):
             (folder / "source").write_bytes(source)
             source = folder / "source"

@@ -13,6 +13,11 @@ from prunery.settings import Settings, is_loopback
 
 Headers = dict[bytes, bytes]
 
+_PROXY_HEADERS = frozenset(
+    b"forwarded via x-real-ip x-client-ip true-client-ip cf-connecting-ip x-forwarded-for"
+    b" x-forwarded-host x-forwarded-port x-forwarded-prefix x-forwarded-proto"
+    b" x-forwarded-server".split()
+)
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d+)?")
 
 
@@ -61,7 +66,7 @@ def _stranger(scope: Scope, headers: Headers) -> str | None:
     peer, host = scope.get("client"), headers.get(b"host", b"")
     if not peer or not is_loopback(peer[0]):
         return "this request came from elsewhere"
-    if b"x-forwarded-for" in headers or b"forwarded" in headers:
+    if not _PROXY_HEADERS.isdisjoint(headers):
         return "this request came through a proxy"
     if not _names_this_machine(host):
         return "this request's Host header names another"

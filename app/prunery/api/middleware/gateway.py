@@ -10,11 +10,13 @@ from urllib.parse import quote
 
 from fastapi import FastAPI
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from prunery.api.errors import MAX_SPEC_BYTES, problem_for, too_large
+from prunery.api.errors import MAX_SPEC_BYTES, problem, problem_for, too_large
 from prunery.api.middleware import metrics
 from prunery.api.middleware.access import Access, Headers
+from prunery.api.middleware.inflate import Inflate
 from prunery.api.middleware.policy import Target, finder
 from prunery.api.middleware.shortcut import Shortcut
 from prunery.api.services import Services
@@ -28,6 +30,7 @@ class Gateway:
         self._api, self._shortcut, self._find = api, Shortcut(api, services), finder(api)
         self._access = Access(services.settings)
         self._max_body_bytes = services.settings.max_body_bytes
+        self._prefix = services.settings.root_path.rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +39,12 @@ class Gateway:
         headers = dict(scope["headers"])
         identity = _identity(headers)
         request_id.set(identity.decode())
-        target = self._find(scope["method"], scope["path"])
+        prefix = scope["root_path"] = scope.get("root_path") or self._prefix
+        path = scope["path"]
+        if prefix:  # A proxy may or may not have taken it off.
+            path = path[len(prefix) :] or "/" if f"{path}/".startswith(f"{prefix}/") else path
+            scope["path"] = prefix + path
+        target = self._find(scope["method"], path)
         scope["policy"], scope["path_params"] = target.policy, target.params
         status = 0
 
@@ -45,10 +53,17 @@ class Gateway:
             if not status:
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", identity)]
+                if prefix:
+                    message["headers"] = [_under(prefix, *each) for each in message["headers"]]
             await send(message)
 
         try:
-            app = self._access.refusal(scope, headers) or self._limited(scope, headers)
+            app: ASGIApp | None = self._access.refusal(scope, headers)
+            if app is None:
+                routed = target.methods is None
+                app = (
+                    self._limited(scope, headers) if routed else self._unrouted(scope, path, target)
+                )
             await app(scope, receive, reply)
         except Exception as error:
             if not status:
@@ -63,12 +78,32 @@ class Gateway:
         limit = self._max_body_bytes
         if not scope["policy"].rows:
             limit = min(limit, MAX_SPEC_BYTES)
-        if b"content-length" not in headers:
-            return RequestBodyLimitMiddleware(self._api, limit)
-        scope["content_length"] = int(headers[b"content-length"])
+        scope["content_length"] = int(headers.get(b"content-length", 0))
         if scope["content_length"] > limit:
             raise too_large(scope, limit)
-        return self._shortcut
+        packing = headers.get(b"content-encoding", b"").lower()
+        if packing in (b"gzip", b"x-gzip", b"deflate"):
+            return Inflate(RequestBodyLimitMiddleware(self._api, limit))
+        if packing in (b"br", b"zstd", b"compress"):
+            return problem(scope, 415, "Pack the body with gzip or deflate, or not at all.")
+        if scope["content_length"]:
+            return self._shortcut
+        return RequestBodyLimitMiddleware(self._api, limit)
+
+    def _unrouted(self, scope: Scope, path: str, target: Target) -> Response:
+        if methods := target.methods:
+            allow = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+            return problem(scope, 405, f"This path takes only {allow}.", {"Allow": allow})
+        if path.endswith("/") and self._find(scope["method"], path[:-1]).methods != frozenset():
+            # Relative, since only the caller knows the scheme, host and prefix that it used.
+            last, query = quote(path.split("/")[-2]), scope["query_string"].decode("latin-1")
+            return RedirectResponse(f"../{last}?{query}".removesuffix("?"))
+        return problem(scope, 404, "Not Found. See /docs.")
+
+
+def _under(prefix: str, name: bytes, value: bytes) -> tuple[bytes, bytes]:
+    moved = name == b"location" and value.startswith(b"/")
+    return name, quote(prefix).encode() + value if moved else value
 
 
 def _identity(headers: Headers) -> bytes:

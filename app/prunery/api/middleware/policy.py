@@ -43,6 +43,8 @@ class Target(NamedTuple):
     template: str
     policy: Policy
     params: dict[str, str]
+    methods: frozenset[str] | None = None
+    """If no route takes the request: the methods that its path does have."""
 
 
 def finder(api: FastAPI) -> Callable[[str, str], Target]:
@@ -52,9 +54,12 @@ def finder(api: FastAPI) -> Callable[[str, str], Target]:
     @lru_cache(maxsize=1024)
     def find(method: str, path: str) -> Target:
         method = "GET" if method == "HEAD" else method
+        methods: set[str] = set()
         for route in routes:
-            if method in (route.methods or ()) and (match := route.path_regex.match(path)):
-                return Target(route.path or "", policy_of(route), match.groupdict())
-        return Target("unmatched", Policy("predict"), {})
+            if match := route.path_regex.fullmatch(path):
+                methods |= route.methods or set()
+                if method in methods:
+                    return Target(route.path or "", policy_of(route), match.groupdict())
+        return Target("unmatched", Policy("predict"), {}, frozenset(methods))
 
     return find

@@ -19,7 +19,7 @@ class Shortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         shortcut = scope["policy"].shortcut
         served = shortcut and self._models.loaded(scope["path_params"]["ref"])
-        if not (served and 0 < scope["content_length"] <= SMALL_BODY_BYTES):
+        if not (served and scope["content_length"] <= SMALL_BODY_BYTES):
             return await self._app(scope, receive, send)
         messages = [await receive()]
         while messages[-1].get("more_body"):

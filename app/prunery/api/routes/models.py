@@ -37,8 +37,8 @@ def get_model(ref: Ref, request: Request, service: Service) -> ModelView:
     """A model's columns, classes, decision rule, lineage and test results."""
     with service.database.reading() as session:
         model = models.get(session, aliases.resolve(session, ref))
-        served = service.models.loaded(model.id)
-        return advised(request, views.model_view(session, model, served.model if served else None))
+        served = service.models.get(model.id, session)
+        return advised(request, views.model_view(session, model, served.model))
 
 
 @router.delete("/{ref}", status_code=HTTPStatus.NO_CONTENT, responses=problems(404, 409))

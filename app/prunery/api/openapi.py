@@ -1,13 +1,62 @@
-"""Whole examples for the OpenAPI document, put together from those of single fields."""
+"""The OpenAPI document: complete enough to read, and plain enough to generate clients from."""
 
+import json
+from copy import deepcopy
+from functools import cache
 from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.routing import APIRoute, iter_route_contexts
+
+from prunery.api.middleware.policy import policy_of
+from prunery.replies.common import Problem
 
 Schema = dict[str, Any]
 
 _UNDESCRIBED = "Successful Response"
 
 
-def add_examples(document: Schema) -> None:
+def operation_id(route: APIRoute) -> str:
+    return route.name + "_by_version" * ("{version}" in route.path)
+
+
+def document(request: Request) -> Schema:
+    prefix = request.scope.get("root_path")
+    return _document(request.app) | ({"servers": [{"url": prefix}]} if prefix else {})
+
+
+@cache
+def _document(api: FastAPI) -> Schema:
+    """With what the gateway does, which FastAPI cannot see."""
+    document = deepcopy(api.openapi())
+    components = document["components"]
+    problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    components["schemas"] = problem.pop("$defs") | components["schemas"] | {"Problem": problem}
+    about = "One of PRUNERY_API_KEYS or PRUNERY_PREDICT_KEYS, if any is set."
+    scheme = {"type": "http", "scheme": "bearer", "description": about}
+    components["securitySchemes"] = {"key": scheme}
+    for route in iter_route_contexts(api.routes):
+        for operation in document["paths"].get(route.path, {}).values():
+            operation["security"] = [] if policy_of(route).key == "none" else [{"key": []}]
+    _add_examples(document)
+    for schema in components["schemas"].values():
+        for field in schema.get("properties", {}).values():
+            _for_generators(field)
+    return document
+
+
+def _for_generators(field: Schema) -> None:
+    """A generated client sends every `default`, which would override what `from_run` inherits.
+    It also takes a `const` in a union for the only choice."""
+    if (default := field.pop("default", None)) not in (None, "", [], {}):
+        shown = "" if "$ref" in field else f" The default is `{json.dumps(default)}`."
+        field["description"] += shown
+    for form in field.get("anyOf", ()):
+        if "const" in form:
+            form["enum"] = [form.pop("const")]
+
+
+def _add_examples(document: Schema) -> None:
     """Complete the example of each field that holds objects, and give each body one."""
     schemas = document["components"]["schemas"]
     for schema in schemas.values():
