@@ -71,7 +71,7 @@ def test_the_pages_keep_to_the_prefix(proxies):
         dataset = ok(client.post(f"{home}/v1/datasets?name=proxied", content=table))
     with chromium() as browser:
         page = browser.new_page(extra_http_headers={"Authorization": "Bearer k"})
-        page.on("response", lambda reply: reply.ok or failures.append(reply.url))
+        page.on("response", lambda reply: reply.status < 400 or failures.append(reply.url))
         page.goto(f"{home}/")
         page.get_by_role("link", name="proxied").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("proxied")

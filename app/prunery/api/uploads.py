@@ -25,7 +25,6 @@ FILE_CONTENT: dict[str, Any] = {
     "multipart/form-data": {
         "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     },
-    "text/csv": {"schema": {"type": "string"}, "example": _FILE["examples"][0]},
     "application/octet-stream": {"schema": _FILE, "example": _FILE["examples"][0]},
 }
 """The OpenAPI `content` of a request body that `received` reads."""
