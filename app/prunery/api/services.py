@@ -35,7 +35,9 @@ Service = Annotated[Services, Depends(_services)]
 
 
 async def _served(ref: Ref, service: Service) -> ServedModel:
-    return service.models.loaded(ref) or await to_thread.run_sync(service.models.get, ref)
+    if served := service.models.loaded(ref):
+        return served
+    return await to_thread.run_sync(service.models.get, ref)
 
 
 Served = Annotated[ServedModel, Depends(_served)]

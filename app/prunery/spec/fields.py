@@ -45,7 +45,7 @@ class Strict(BaseModel):
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
         """Each list or mapping reports only its first fault: a million would take gigabytes."""
-        pending = [schema := handler(source)]
+        pending: list[Any] = [schema := handler(source)]
         while pending:
             part = pending.pop()
             if isinstance(part, dict) and part.get("type") in ("list", "dict"):
