@@ -23,12 +23,13 @@ _TOO_LONG = (
 
 @contextmanager
 def heartbeat(
-    database: Database, settings: Settings, lease: units.Lease, control: Control
+    database: Database, settings: Settings, lease: units.Lease, control: Control, may_exit: bool
 ) -> Iterator[None]:
     """Renew the lease and report progress until the block ends."""
     done = threading.Event()
     timeout = settings.unit_timeout_seconds
     deadline = time.monotonic() + timeout
+    exit_after = _exit_after if may_exit else lambda seconds: None
 
     def beat() -> None:
         while not done.wait(min(0.5, settings.lease_seconds / 4)):
@@ -43,18 +44,19 @@ def heartbeat(
             except Cancelled:
                 pass
             control.stop()
-            _exit_after(_GRACE_SECONDS)
+            exit_after(_GRACE_SECONDS)
             return
 
     thread = threading.Thread(target=copy_context().run, args=[beat], name="heartbeat", daemon=True)
-    _exit_after(timeout + _GRACE_SECONDS)
+    exit_after(timeout + _GRACE_SECONDS)
     thread.start()
     try:
         yield
     finally:
         done.set()
         thread.join()
-        faulthandler.cancel_dump_traceback_later()
+        if may_exit:
+            faulthandler.cancel_dump_traceback_later()
 
 
 def _exit_after(seconds: float) -> None:

@@ -41,7 +41,9 @@ log = logging.getLogger(__name__)
 class Worker:
     """Works on one unit at a time, and keeps a run's prepared rows while it serves that run."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, guest: bool = False) -> None:
+        """A `guest` works in a user's process, which it never ends, and `only` on their runs."""
+        self.only: frozenset[str] | None = frozenset() if guest else None
         self.on_run_end: Callable[[], object] = lambda: None
         self._settings = settings
         self._database = Database(settings)
@@ -68,7 +70,7 @@ class Worker:
         if self._stopping.is_set():
             return None
         prefer = self._run_id if monotonic() < self._turn_ends else None
-        return units.claim(session, self._settings.lease_seconds, prefer)
+        return units.claim(session, self._settings.lease_seconds, prefer, self.only)
 
     def _turn_to(self, run_id: str | None) -> None:
         if run_id != self._run_id:
@@ -80,7 +82,8 @@ class Worker:
         """Perform a unit, or fail its run. Gives the next lease, if one was claimed on the way."""
         self._turn_to(lease.run_id)
         self._control = Control(self._settings.threads)
-        with suppress(Cancelled), heartbeat(self._database, self._settings, lease, self._control):
+        beating = heartbeat(self._database, self._settings, lease, self._control, self.only is None)
+        with suppress(Cancelled), beating:
             try:
                 if self._stopping.is_set():
                     raise Cancelled

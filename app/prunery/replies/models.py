@@ -59,8 +59,8 @@ class DecisionView(BaseModel):
     threshold: Annotated[float | None, doc("The positive class is predicted above it.", 0.5)]
 
 
-class ModelView(ModelSummary):
-    """All that a caller needs to know of a model."""
+class ModelDetails(ModelSummary):
+    """All but the field `test`, which in the library is a method."""
 
     aliases: Annotated[list[str], doc("The aliases that point at it.", ["churn"])]
     features: Annotated[list[FeatureView], doc("In the order of a 2-D tensor's columns.", [])]
@@ -76,8 +76,13 @@ class ModelView(ModelSummary):
     feature_importances: Annotated[
         dict[str, float], doc("Share of the fall in impurity, by column used.", {"Contract": 0.6})
     ]
-    test: Annotated[HoldoutResult | None, doc("Its own test set.", {"status": "sealed"})]
     tests: Annotated[list[HoldoutResult], doc("Every evaluation of it, oldest first.", [])]
+
+
+class ModelView(ModelDetails):
+    """All that a caller needs to know of a model."""
+
+    test: Annotated[HoldoutResult | None, doc("Its own test set.", {"status": "sealed"})]
 
 
 class MoveView(BaseModel):

@@ -1,11 +1,11 @@
 """The queue of work: units that workers claim under a lease, and report on with its token."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from prunery.errors import Cancelled
@@ -33,13 +33,15 @@ def backlog(session: Session) -> tuple[bool, bool]:
     return session.execute(_BACKLOG).one()
 
 
-def claim(session: Session, seconds: float, prefer: str | None = None) -> Lease | None:
+def claim(
+    session: Session, seconds: float, prefer: str | None = None, only: Collection[str] | None = None
+) -> Lease | None:
     """Lease a ready unit: of the preferred run, or else of the one that has waited longest."""
     runs.lock_queue(session)
     ready = session.execute(
         select(Unit.run_id, Unit.number, Unit.token, Run.status)
         .join(Run)
-        .where(Unit.state == "ready")
+        .where(Unit.state == "ready", true() if only is None else Run.id.in_(only))
         .order_by(Run.id != (prefer or ""), Run.waiting_since, Unit.number)
         .limit(1)
     ).first()
