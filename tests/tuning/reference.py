@@ -109,13 +109,17 @@ class Reference:
             means, order = scores.mean(axis=1).round(10), range(len(candidates))
             best = min(order, key=lambda i: (-means[i], sizes[i]))
             band = {"best": 0, "half_se": 0.5, "one_se": 1}[self.spec.selection.rule]
-            floor = means[best] - band * scores[best].std(ddof=1) / np.sqrt(len(splits)) - 1e-10
+            spread = scores[best].std(ddof=1)
+            if band == 0.5:
+                root = cv(candidates[0] | {"ccp_alpha": 1e300}, 0)
+                spread = min(spread, (scores[best] - root).std(ddof=1))
+            floor = means[best] - band * spread / np.sqrt(len(splits)) - 1e-10
             chosen = min(
                 (i for i in order if means[i] >= floor), key=lambda i: (sizes[i], -means[i])
             )
             return chosen, means[chosen], floor, means[best]
 
-        strengths, shrinkage = (0, 10, 50, 200), self.spec.shrinkage
+        strengths, shrinkage = (1 if self.like.classes else 0, 10, 50, 200), self.spec.shrinkage
         of_labels = self.like.classes and self.spec.scoring not in OF_PROBABILITIES
         if shrinkage == "auto" and not of_labels:
             picks = {each: choose(each) for each in strengths}
@@ -126,7 +130,7 @@ class Reference:
                 no_larger = [each for each in strengths if leaves[each] <= leaves[0]]
                 shrinkage = max(no_larger, key=lambda each: picks[each][1])
         elif shrinkage == "auto":
-            chosen, _, floor, _ = choose(0)
+            chosen, _, floor, _ = choose(1)
             tree, judge = candidates[chosen], "neg_log_loss"
             in_band = [each for each in strengths if np.mean(cv(tree, each)) >= floor]
             shrinkage = max(in_band, key=lambda each: np.mean(cv(tree, each, judge)).round(10))

@@ -64,7 +64,9 @@ def test_an_outer_fold_does_not_influence_its_own_selection(fold):
     before, after = (
         run_plan(plan, t, Control(2)).result.nested_cv.folds[fold] for t in (table, changed)
     )
-    assert before.model_dump(exclude={"score"}) == after.model_dump(exclude={"score"})
+    assert before.model_dump(exclude={"score", "baseline_score"}) == after.model_dump(
+        exclude={"score", "baseline_score"}
+    )
     assert before.score != after.score
 
 

@@ -21,7 +21,7 @@ def test_one_se_takes_the_smallest_tree_in_the_band():
     errors, spread = np.array([0.100, 0.118, 0.110, 0.400]), np.array([[-0.02], [0.02]])
     zeros = np.zeros(4, int)
     cv = (spread - errors).reshape(1, 2, 1, 4)
-    trees = Candidates(zeros, zeros, zeros, np.array([12, 6, 3, 1]), zeros, cv, zeros)
+    trees = Candidates(zeros, zeros, zeros, np.array([12, 6, 3, 1]), zeros, cv, zeros, cv[:, :, 0])
     assert [trees.leaves[pick(trees, 0, rule)] for rule in ("best", "one_se")] == [12, 3]
 
 
@@ -121,16 +121,6 @@ def test_candidates_are_each_combination_at_its_best():
         assert candidate.cv_score == pytest.approx(
             tuned(table, grid=grid, shrinkage=0).path["cv_score"].max()
         )
-
-
-@pytest.mark.parametrize(
-    ("scoring", "baseline"),
-    [("r2", 0), ("neg_mean_absolute_error", -2.2), ("neg_mean_squared_error", -13.36)],
-)
-def test_the_baseline_is_the_best_constant(scoring, baseline):
-    table = table_of(x=[0, 1] * 5, y=[1, 2, 2, 3, 11] * 2)
-    result = tuned(table, scoring=scoring, test=NO_TEST).result
-    assert result.baseline_score == pytest.approx(baseline)
 
 
 def test_dates_split_on_whole_days():

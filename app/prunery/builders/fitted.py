@@ -42,11 +42,15 @@ class FittedTree:
     def _raw_values(self) -> Floats:
         return self.task.values(self.tally, self.weight)
 
-    def predict(self, shrinkage: float) -> Prediction:
+    def predict(self, shrinkage: float, constant: Prediction) -> Prediction:
+        """The root answers only in a tree of one leaf, so it gives the baseline's `constant`."""
         # Support is weight, in units of the mean row.
         strength = float(shrinkage * self.weight[0] / self.growth.rows[0])
         values = shrink(self.tree.left, self._raw_values, self.weight, strength)
-        return Prediction(values, self.task.labels(values))
+        values = values.copy() if values is self._raw_values else values
+        labels = self.task.labels(values)
+        values[:1], labels[:1] = constant
+        return Prediction(values, labels)
 
     def splits(self, params: TreeParams) -> Flags:
         """The nodes that still split under these early-stopping limits."""

@@ -9,6 +9,7 @@ import polars as pl
 from prunery.arrays import Flags, Floats, Ints
 from prunery.control import Control
 from prunery.engine.growth.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
+from prunery.metrics.record import Metric, Prediction
 from prunery.model.encoding import encode_into
 from prunery.model.frozen import Feature
 from prunery.tables.table import Column, Table
@@ -30,6 +31,10 @@ class Training:
     @property
     def all_rows(self) -> Ints:
         return np.arange(len(self.target), dtype=np.int32)
+
+    def constant(self, metric: Metric, rows: Ints) -> Prediction:
+        """The baseline: the best prediction for these rows that looks at no feature."""
+        return self.task.constant(metric, self.target[rows], self.weight[rows])
 
 
 def training_rows(

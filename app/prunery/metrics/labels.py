@@ -101,6 +101,7 @@ RECORDS = (
         measure=lambda cases: cases.rates["recall"][cases.rates["support"] > 0].mean(),
         slopes=partial(_rate_slopes, 1, "macro"),
         percent=True,
+        chance=lambda classes: 1 / classes,
         class_weights=("balanced",),
     ),
     _of_confusion(
@@ -109,6 +110,8 @@ RECORDS = (
         label="F1",
         measure=lambda cases: cases.of_positive("f1"),
         slopes=partial(_rate_slopes, 0.5, "binary"),
+        best_constant="positive",
+        chance=lambda _: 0,
         multiclass_form="f1_macro or f1_weighted",
         class_weights=_BOTH_WAYS,
     ),
@@ -118,6 +121,7 @@ RECORDS = (
         label="macro F1",
         measure=lambda cases: cases.rates["f1"].mean(),
         slopes=partial(_rate_slopes, 0.5, "macro"),
+        chance=lambda classes: 1 / classes,
         class_weights=_BOTH_WAYS,
     ),
     _of_confusion(
@@ -134,6 +138,8 @@ RECORDS = (
         measure=lambda cases: cases.of_positive("precision"),
         slopes=partial(_rate_slopes, 0, "binary"),
         percent=True,
+        best_constant="positive",
+        chance=lambda _: 0,
         multiclass_form="f1_macro",
     ),
     _of_confusion(
@@ -143,6 +149,7 @@ RECORDS = (
         measure=lambda cases: cases.of_positive("recall"),
         slopes=partial(_rate_slopes, 1, "binary"),
         percent=True,
+        best_constant="positive",
         multiclass_form="balanced_accuracy",
         class_weights=_BOTH_WAYS,
         no_signal_advice="Flagging every row has perfect recall, so no tree can be. Score by f1 or"

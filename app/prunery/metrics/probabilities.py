@@ -81,6 +81,7 @@ _of_roc = partial(
     _of_ranks,
     curves=lambda ranks, rows, schedule: rows.roc_areas(schedule, ranks),
     measure=_roc_auc,
+    chance=lambda _: 0.5,
     slopes=partial(_area_slopes, _roc_area),
 )
 
@@ -93,6 +94,7 @@ RECORDS = (
         curves=lambda ranks, rows, schedule: rows.average_precisions(schedule, ranks),
         measure=lambda cases: next(iter(cases.by_class("average_precision_score", True)), None),
         slopes=partial(_area_slopes, _precision_area),
+        chance=lambda _: 0,
         multiclass_form="roc_auc_ovr",
     ),
     _of_probabilities(

@@ -50,7 +50,10 @@ class Metric:
     worst: float = 0.0
     percent: bool = False
     in_target_units: bool = False
-    best_constant: Literal["mean", "median"] = "mean"
+    best_constant: Literal["mean", "median", "positive"] = "mean"
+    """What a tree of one leaf predicts. The mean of classes is their shares, and its label."""
+    chance: Callable[[int], float] | None = None
+    """If a fold of one class would reward guessing it: the score there, by number of classes."""
     multiclass_form: str | None = None
     """If it needs two classes, what to use with more."""
     per_class: bool = False
@@ -60,6 +63,11 @@ class Metric:
     no_signal_advice: str = (
         "More tuning will not help: work on the features, or try another kind of model."
     )
+
+    def scores(self, terms: Terms, rows: RoutedRows, schedule: Schedule) -> Floats:
+        if self.chance and np.count_nonzero(rows.tally[0]) < 2:
+            return np.full((len(terms), schedule.steps), self.chance(len(rows.task.classes)))
+        return self.curves(terms, rows, schedule)
 
     @property
     def task(self) -> str:

@@ -72,8 +72,6 @@ class RoutedRows:
         return np.array([ranking.rank_nodes(values[:, k]) for k in self._ranked_classes], np.int32)
 
     def roc_areas(self, schedule: Schedule, ranks: Ints) -> Floats:
-        if np.count_nonzero(self.tally[0]) < 2:
-            return np.full((len(ranks), schedule.steps), 0.5)
         return self._areas(ranking.ordered_pairs, schedule, ranks, pairs=True)
 
     def average_precisions(self, schedule: Schedule, ranks: Ints) -> Floats:
@@ -93,7 +91,9 @@ class RoutedRows:
         for i, k in enumerate(self._ranked_classes):
             positive = self.tally[:, k].copy()
             negative = self.node_weight - positive
+            if negative[0] < 1e-6 * positive[0]:  # The difference would be mostly rounding.
+                negative = np.delete(self.tally, k, axis=1).sum(axis=1)
             most = len(self._ranked_classes) * positive[0] * (negative[0] if pairs else 1)
             for score, series in zip(scores, ranks, strict=True):
                 score += total(changes, series[i], positive, negative) / most
-        return scores
+        return scores.clip(0, 1)

@@ -77,6 +77,7 @@ class OuterFold(BaseModel):
     """What selection picked without one fold, and how that did on the fold."""
 
     score: Annotated[float, doc("Score on the fold.", 0.79)]
+    baseline_score: Annotated[float | None, doc("The best constant's score there.", 0.735)] = None
     leaves: Leaves
     depth: Depth
     params: Params
@@ -134,7 +135,7 @@ class TuningResult(BaseModel):
         dict[str, str], doc("Columns left out by default, and why.", {"id": "an identifier"})
     ]
     notes: Annotated[list[str], doc("Defaults that were applied.", ["Dropped 3 rows…"])]
-    baseline_score: Annotated[float, doc("Score of the best constant prediction.", 0.735)]
+    baseline_score: Annotated[float, doc("CV score of the best constant prediction.", 0.735)]
     selected: Annotated[Candidate, doc("The frozen tree.", _TREE)]
     alternatives: Annotated[dict[Rule, Candidate], doc("Each rule's pick.", {"best": _TREE})]
     unconstrained: Annotated[Unconstrained, doc("The tree with no limits.", _TREE)]

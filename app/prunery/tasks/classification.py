@@ -131,9 +131,17 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
         whole = self.growth_weight(tally) if self.costs is None else self.node_weights(tally[:1])[0]
         return decide(tally, self.class_weights, self.costs)[1] / float(whole)
 
-    def constants(self, metric: Metric, root: Floats, y: Floats, w: Floats) -> list[Prediction]:
-        """Constant predictions for rows whose root has these values. One of them is the best."""
-        return [Prediction(root, np.array([k], np.int32)) for k in range(len(self.classes))]
+    def for_one_leaf(self, metric: Metric) -> Self:
+        """The task with the class weights that give the best constant label."""
+        weights = np.ones(len(self.classes))
+        if metric.best_constant == "positive" and self.positive is not None:
+            weights[1 - self.positive] = 0
+        return replace(self, class_weights=weights)
+
+    def constant(self, metric: Metric, target: Floats, weight: Floats) -> Prediction:
+        """The one prediction that scores best on these rows."""
+        shares = sum_by(target.astype(np.intp), weight, len(self.classes))[None] / weight.sum()
+        return Prediction(shares, self.for_one_leaf(metric).labels(shares))
 
     def tree_size(self, rows: int) -> tuple[float, float]:
         """Roughly the most leaves of an unpruned tree, and the most steps of its path."""

@@ -67,10 +67,15 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
     def errors(self, tally: Floats) -> Floats:
         return tally[:, SQUARES] / self.growth_weight(tally)
 
-    def constants(self, metric: Metric, root: Floats, y: Floats, w: Floats) -> list[Prediction]:
+    def for_one_leaf(self, metric: Metric) -> Self:
+        return self
+
+    def constant(self, metric: Metric, target: Floats, weight: Floats) -> Prediction:
         if metric.best_constant == "median":
-            root = np.quantile(y, [[0.5]], weights=w, method="inverted_cdf")
-        return [Prediction(root, self.labels(root))]
+            value = np.quantile(target, [[0.5]], weights=weight, method="inverted_cdf")
+        else:
+            value = np.array([[np.average(target, weights=weight)]])
+        return Prediction(value, self.labels(value))
 
     def tree_size(self, rows: int) -> tuple[float, float]:
         return rows, rows / 2

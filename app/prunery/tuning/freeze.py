@@ -8,6 +8,8 @@ from prunery.arrays import Flags
 from prunery.builders.fitted import FittedTree
 from prunery.builders.training import Training
 from prunery.engine.tree import LEAF
+from prunery.metrics import METRICS
+from prunery.metrics.record import Prediction
 from prunery.model.frozen import FrozenModel, Nodes
 from prunery.model.path_trees import PathTrees
 from prunery.results.tuning import Candidate
@@ -30,9 +32,11 @@ def freeze_winner(
 def freeze(
     training: Training, fitted: FittedTree, params: TreeParams, shrinkage: float, scoring: Scoring
 ) -> FrozenModel:
-    used = set(fitted.tree.feature.tolist())
+    used, metric = set(fitted.tree.feature.tolist()), METRICS[scoring]
+    task = fitted.task.for_one_leaf(metric) if used == {LEAF} else fitted.task
+    predicted = fitted.predict(shrinkage, training.constant(metric, training.all_rows))
     return FrozenModel(
-        **fitted.task.model_fields(),
+        **task.model_fields(),
         target=training.target_column,
         features=[
             feature
@@ -40,7 +44,7 @@ def freeze(
             else feature.model_copy(update={"levels": []})
             for i, feature in enumerate(training.features)
         ],
-        nodes=_nodes(fitted, shrinkage),
+        nodes=_nodes(fitted, predicted),
         scoring=scoring,
         weight=training.weight_column,
         params=params,
@@ -50,8 +54,8 @@ def freeze(
     )
 
 
-def _nodes(fitted: FittedTree, shrinkage: float) -> Nodes:
-    tree, (values, labels) = fitted.tree, fitted.predict(shrinkage)
+def _nodes(fitted: FittedTree, predicted: Prediction) -> Nodes:
+    tree, (values, labels) = fitted.tree, predicted
     splits = tree.feature != LEAF
     levels: list[list[int] | None] = [None] * len(splits)
     for node in np.flatnonzero(splits & np.isnan(tree.threshold)):

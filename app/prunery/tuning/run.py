@@ -23,7 +23,6 @@ from prunery.tuning.planning.plan import Plan, plan_run
 from prunery.tuning.problem import Problem, prepare
 from prunery.tuning.search.results import SearchResult
 from prunery.tuning.search.setting import search
-from prunery.tuning.search.subtrees import baseline_score
 from prunery.tuning.selection.summary import CVSummary
 
 
@@ -63,7 +62,7 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
         positive_class=model.positive_class,
         left_out=plan.left_out,
         notes=plan.notes,
-        baseline_score=baseline_score(spec.metric, training),
+        baseline_score=cv.baseline.mean(),
         selected=selected,
         alternatives={rule: cv.choice(rule) for rule in get_args(Rule)},
         unconstrained=cv.unconstrained(),

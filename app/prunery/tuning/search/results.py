@@ -32,9 +32,11 @@ class DepthScores:
     """The unconstrained tree cut at each depth, shallowest first."""
 
     trees: Candidates
+    plain: Candidates
+    """The same trees, with no shrinkage but what the spec fixes."""
     features_used: Longs
     whole: Candidates
-    """The same tree, not cut at all."""
+    """The plain tree, not cut at all."""
 
 
 @dataclass(frozen=True)

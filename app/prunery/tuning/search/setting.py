@@ -18,13 +18,13 @@ from prunery.tuning.planning.loops import CVLoop, FoldSet
 from prunery.tuning.problem import Problem
 from prunery.tuning.search.grid import UNCONSTRAINED, Setting, stops_early
 from prunery.tuning.search.results import PREVIEWED_LEAVES, DepthScores, ScoredPath, SearchResult
-from prunery.tuning.search.subtrees import Subtrees, scorer_for, subtrees_of
+from prunery.tuning.search.subtrees import Scorer, Subtrees, subtrees_of
 from prunery.tuning.selection.rules import (
     Candidates,
     first_best,
+    metrics_of,
     shortlist,
     strengths_of,
-    within_budget,
 )
 
 _DEEPEST_CHARTED = 64
@@ -37,6 +37,8 @@ class _Trees:
 
     paths: dict[FoldSet, dict[int, Subtrees]] = field(default_factory=dict)
     by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
+    plain_by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
+    """With no shrinkage but what the spec fixes."""
     whole: FittedTree = field(init=False)
     """The one tree that is kept: that of all the training rows."""
 
@@ -54,9 +56,8 @@ def search(problem: Problem, setting: Setting, control: Control) -> SearchResult
 
     def cross_validate(loop: CVLoop) -> tuple[Candidates, Candidates | None]:
         trees = _candidates(grown, loop, searched, spec.grid.ccp_alpha)
-        eligible = within_budget(trees, spec.selection)
         bests = _best_of_each(trees, n_strengths) if loop is final else None
-        return shortlist(trees, n_strengths, eligible), bests
+        return shortlist(trees, spec, budget=True), bests
 
     (finalists, bests), *inner = control.map(cross_validate, loops)
     assert bests is not None
@@ -71,8 +72,8 @@ def search(problem: Problem, setting: Setting, control: Control) -> SearchResult
             for number in np.unique(finalists.combination).tolist()
         },
         bests=bests,
-        unpruned=shortlist(_candidates(grown, final, searched, [0.0]), n_strengths),
-        pruned=shortlist(_candidates(grown, final, only_pruned, "path"), n_strengths),
+        unpruned=shortlist(_candidates(grown, final, searched, [0.0]), spec),
+        pruned=shortlist(_candidates(grown, final, only_pruned, "path"), spec),
         depths=_depth_scores(grown, final) if grown.by_depth else None,
     )
 
@@ -84,18 +85,21 @@ def _grow_trees(
     for loop in loops:
         for split in (loop.refit, *loop.splits):
             scored[split.train][split.scored] = None
-    final, grown = loops[0], _Trees()
+    spec, final, grown = problem.plan.spec, loops[0], _Trees()
     together = list(combinations.values())
     charted = {split.train for split in (final.refit, *final.splits)}
 
     def grow_and_score(train: FoldSet) -> None:
         rows = problem.loops.rows(train)
         fitted = builder_for(together[0]).grow(problem.training, rows, together, control)
-        scorer = scorer_for(problem, fitted, scored[train])
-        grown.paths[train] = subtrees_of(fitted, combinations, scorer, control)
+        scorer = Scorer(problem, fitted, rows, scored[train])
+        curves = scorer.of(metrics_of(spec), strengths_of(spec))
+        grown.paths[train] = subtrees_of(fitted, combinations, curves, control)
         if UNCONSTRAINED in combinations and train in charted:
             schedule = depth_schedule(fitted.tree.left, fitted.growth.depth, _DEPTH_LIMITS)
-            grown.by_depth[train] = scorer(schedule)
+            grown.by_depth[train] = curves(schedule)
+            plain = scorer.of([spec.metric], [0.0 if spec.shrinkage == "auto" else spec.shrinkage])
+            grown.plain_by_depth[train] = plain(schedule)
         if train == final.refit.train:
             grown.whole = fitted
         control.fraction = len(grown.paths) / len(scored)
@@ -135,7 +139,17 @@ def _candidates(
         depth=joined([path.depth[at] for path, at in zip(refitted, steps, strict=True)]),
         cv=_by_repeat(scores[1:], loop),
         refit_score=scores[0],
+        baseline=_baseline(grown, loop, edges[-1]),
     )
+
+
+def _baseline(grown: _Trees, loop: CVLoop, n_trees: int) -> Floats:
+    """The scores of the one leaf in which every path ends."""
+    paths = [
+        next(iter(grown.paths[train].values())).scores[scored] for train, scored in loop.splits
+    ]
+    scores = _by_repeat(np.array([path[0, -1:] for path in paths]), loop)
+    return np.broadcast_to(scores, (*scores.shape[:2], n_trees))
 
 
 def _by_repeat(scores: Floats, loop: CVLoop) -> Floats:
@@ -181,19 +195,27 @@ def _scored_path(
 def _depth_scores(grown: _Trees, final: CVLoop) -> DepthScores:
     tree, depth = grown.whole.tree, grown.whole.growth.depth
     schedule, deepest = depth_schedule(tree.left, depth, _DEPTH_LIMITS), max(depth.max(), 1)
-    scores = np.array([grown.by_depth[train][scored] for train, scored in final.splits])
-    trees = Candidates(
-        combination=np.full(schedule.steps, UNCONSTRAINED),
-        step=np.arange(schedule.steps),
-        alphas=np.zeros((2, schedule.steps)),
-        leaves=schedule.leaves(),
-        depth=schedule.depths(depth).astype(np.int64),
-        cv=_by_repeat(scores, final),
-        refit_score=grown.by_depth[final.refit.train][final.refit.scored],
+
+    def cut_by_depth(scores: dict[FoldSet, dict[FoldSet, Floats]]) -> Candidates:
+        return Candidates(
+            combination=np.full(schedule.steps, UNCONSTRAINED),
+            step=np.arange(schedule.steps),
+            alphas=np.zeros((2, schedule.steps)),
+            leaves=schedule.leaves(),
+            depth=schedule.depths(depth).astype(np.int64),
+            cv=_by_repeat(np.array([scores[train][rows] for train, rows in final.splits]), final),
+            refit_score=scores[final.refit.train][final.refit.scored],
+            baseline=_baseline(grown, final, schedule.steps),
+        )
+
+    plain, charted = (
+        cut_by_depth(grown.plain_by_depth),
+        np.flatnonzero(deepest >= _DEPTH_LIMITS)[::-1],
     )
-    charted = trees.take(np.flatnonzero(deepest >= _DEPTH_LIMITS)[::-1])
     # One more than there are features, for the leaves' feature of -1.
     first_used = np.full(tree.feature.max() + 2, deepest)
     np.minimum.at(first_used, tree.feature, depth)
-    used = np.sort(first_used[:-1]).searchsorted(np.maximum(charted.depth, 1))
-    return DepthScores(charted, used, whole=trees.take([0]))
+    used = np.sort(first_used[:-1]).searchsorted(_DEPTH_LIMITS[charted])
+    return DepthScores(
+        cut_by_depth(grown.by_depth).take(charted), plain.take(charted), used, plain.take([0])
+    )

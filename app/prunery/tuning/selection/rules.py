@@ -8,21 +8,26 @@ from typing import Any, Self
 import numpy as np
 
 from prunery.arrays import Flags, Floats, Longs
+from prunery.metrics import METRICS, Metric
 from prunery.spec import ResolvedSpec, Rule
-from prunery.spec.run import Selection
 
-_STRENGTHS = (0.0, 10.0, 50.0, 200.0)
+_STRENGTHS = {"regression": (0.0, 10.0, 50.0, 200.0), "classification": (1.0, 10.0, 50.0, 200.0)}
+"""Any strength above 0 keeps a probability from being exactly 0 or 1."""
 _BANDS: dict[Rule, float] = {"best": 0.0, "half_se": 0.5, "one_se": 1.0}
 _SAME_SCORE = 1e-11
 
 
 def strengths_of(spec: ResolvedSpec) -> tuple[float, ...]:
-    return _STRENGTHS if spec.shrinkage == "auto" else (spec.shrinkage,)
+    return _STRENGTHS[spec.task] if spec.shrinkage == "auto" else (spec.shrinkage,)
 
 
 def needs_log_loss(spec: ResolvedSpec) -> bool:
     """Labels say little about probabilities, so under label scorings log loss picks shrinkage."""
     return spec.metric.reads == "labels" and spec.shrinkage == "auto"
+
+
+def metrics_of(spec: ResolvedSpec) -> list[Metric]:
+    return [spec.metric, *[METRICS["neg_log_loss"]] * needs_log_loss(spec)]
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Candidates:
     then, where it is needed, the negative log loss at each."""
     refit_score: Floats
     """(series, trees), on the loop's `refit.scored` rows. Selection never reads it."""
+    baseline: Floats
+    """(repeats, folds, trees): the best constant's score, which is the same for every tree."""
 
     def __len__(self) -> int:
         return len(self.step)
@@ -75,17 +82,20 @@ def _arrays(trees: Candidates) -> list[Any]:
 
 def standard_error(scores: Floats) -> Floats:
     """Of (repeats, folds, ...) scores: that of the folds' mean, averaged over the repeats."""
-    return np.asarray(scores.std(axis=1, ddof=1).mean(axis=0) / np.sqrt(scores.shape[1]))
+    # Scaling by a power of two rounds nothing, and keeps the squares of vast scores finite.
+    scale = np.ldexp(1.0, int(np.frexp(np.abs(scores).max(initial=0))[1]))
+    spread = (scores / scale).std(axis=1, ddof=1).mean(axis=0) * scale
+    return np.asarray(spread / np.sqrt(scores.shape[1]))
 
 
-def within_budget(trees: Candidates, selection: Selection) -> Flags:
-    few_leaves = trees.leaves <= (selection.max_leaves or np.inf)
-    return few_leaves & (trees.depth <= (selection.max_depth or np.inf))
-
-
-def shortlist(trees: Candidates, n_strengths: int, eligible: Flags | None = None) -> Candidates:
+def shortlist(trees: Candidates, spec: ResolvedSpec, budget: bool = False) -> Candidates:
     """The eligible trees that, at some strength, beat all smaller ones. No rule picks another."""
-    order = trees.by_size if eligible is None else trees.by_size[eligible[trees.by_size]]
+    order, limits, n_strengths = trees.by_size, spec.selection, len(strengths_of(spec))
+    if budget:
+        few_leaves = trees.leaves[order] <= (limits.max_leaves or np.inf)
+        order = order[few_leaves & (trees.depth[order] <= (limits.max_depth or np.inf))]
+    if spec.scoring == "recall" and (splits := trees.leaves[order] > 1).any():
+        order = order[splits]  # Flagging every row is perfect, and of no use.
     record = np.maximum.accumulate(trees.mean[:n_strengths].take(order, axis=1), axis=1)
     keep = np.ones(len(order), np.bool_)
     keep[1:] = (record[:, 1:] > record[:, :-1]).any(axis=0)
@@ -122,7 +132,10 @@ def _floor(trees: Candidates, strength: int, rule: Rule) -> float:
     """The lowest mean score inside the rule's band."""
     mean = trees.mean[strength]
     best = trees.by_size[first_best(mean[trees.by_size])]
-    se = standard_error(trees.cv[:, :, strength, best])
+    scores = trees.cv[:, :, strength, best]
+    se = standard_error(scores)
+    if rule == "half_se":  # Much of that is how the folds' targets differ, which all trees share.
+        se = np.minimum(se, standard_error(scores - trees.baseline[..., best]))
     return float(mean[best] - _BANDS[rule] * se - _SAME_SCORE * abs(mean[best]))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prunery.arrays import Floats
 from prunery.errors import InvalidInput
 from prunery.results.tuning import (
     Candidate,
@@ -41,6 +42,11 @@ class CVSummary:
 
     def choice(self, rule: Rule) -> Candidate:
         return self._pick(self._finalists, rule)
+
+    @property
+    def baseline(self) -> Floats:
+        """(repeats, folds): the score of the best constant for each fold's training rows."""
+        return self._finalists.baseline[..., 0]
 
     def winner(self) -> tuple[ScoredPath, int]:
         """The selected combination's path, and the selected step of it."""
@@ -87,7 +93,7 @@ class CVSummary:
         return self._pick(Candidates.join([search.pruned for search in self._searches]), "best")
 
     def depth_curve(self) -> DepthCurve:
-        trees, used = self._depths.trees, self._depths.features_used
+        trees, used = self._depths.plain, self._depths.features_used
         limits = np.maximum(trees.depth, 1)
         return DepthCurve(
             best_depth=limits[pick(trees, 0, "best")],
@@ -110,6 +116,7 @@ class CVSummary:
             folds.append(
                 OuterFold(
                     score=trees.refit_score[strength, i],
+                    baseline_score=self.baseline.flat[len(folds)],
                     leaves=trees.leaves[i],
                     depth=trees.depth[i],
                     params=self._params(trees, i),
