@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper
 from onnx.numpy_helper import from_array
 
+from prunery.exports.columns import INPUTS
 from prunery.model.frozen import Feature, FrozenModel
 from prunery.model.rules import Condition, leaves, prediction, sides
 
@@ -61,7 +62,7 @@ def onnx_model(model: FrozenModel) -> bytes:
     columns = [
         helper.make_tensor_value_info(
             feature.name,
-            TensorProto.STRING if feature.column.type == "category" else TensorProto.DOUBLE,
+            TensorProto.STRING if _is_text(feature) else TensorProto.DOUBLE,
             ["rows", 1],
         )
         for feature in inputs
@@ -74,6 +75,10 @@ def onnx_model(model: FrozenModel) -> bytes:
     )
     helper.set_model_props(proto, {"classes": json.dumps(model.classes)})
     return bytes(proto.SerializeToString())
+
+
+def _is_text(feature: Feature) -> bool:
+    return INPUTS[feature.column.type].scalar == "string"
 
 
 def _zeros(graph: _Graph, feature: Feature) -> str:
@@ -112,7 +117,7 @@ def _tested_column(graph: _Graph, test: Condition) -> str:
     TreeEnsemble's own set test is not used, so that every split is one plain comparison.
     """
     feature = test.feature
-    text = feature.column.type == "category"
+    text = _is_text(feature)
     if test.among is None and not text:
         return feature.name
     keys = np.array([*test.levels, "" if text else np.nan], object if text else np.float64)

@@ -9,8 +9,11 @@ from prunery.model.rules import prediction, sides, walk
 _MODULE = '''\
 """A decision tree exported from Prunery. Call `predict(row)` with a dict of column values.
 
+Each function also takes a pandas or polars DataFrame, and then gives a list with one answer a row.
+
 Give numbers as numbers, categories as text, booleans as True or False, and times as dates,
-datetimes or ISO 8601 text (UTC unless they say otherwise). None and NaN are missing values.
+datetimes or ISO 8601 text (UTC unless they say otherwise). None, NaN, NaT and pandas' NA are
+missing values.
 """
 
 from datetime import datetime, timedelta, timezone
@@ -32,19 +35,32 @@ LEAVES = {{
 {leaves}}}
 
 
-def predict(row: dict):
+def predict(row):
     """The row's label, or its number."""
-    return LEAVES[leaf(row)][0]
+    return _answer(row, lambda node: LEAVES[node][0])
 
 
-def predict_proba(row: dict) -> dict:
+def predict_proba(row):
     """The probability of each class."""
-    return dict(zip(CLASSES, LEAVES[leaf(row)][1]))
+    return _answer(row, lambda node: dict(zip(CLASSES, LEAVES[node][1])))
 
 
-def leaf(row: dict) -> int:
+def leaf(row):
     """The leaf that the row reaches."""
-    values = {{name: _read(name, row[name]) for name in COLUMNS}}
+    return _answer(row, lambda node: node)
+
+
+def _answer(rows, of_leaf):
+    if not hasattr(type(rows), "columns"):
+        return of_leaf(_route({{name: _read(name, rows[name]) for name in COLUMNS}}))
+    columns = {{name: [_read(name, value) for value in rows[name].to_numpy()] for name in COLUMNS}}
+    return [
+        of_leaf(_route({{name: values[i] for name, values in columns.items()}}))
+        for i in range(len(rows))
+    ]
+
+
+def _route(values):
     node = 0
     while node in SPLITS:
         column, test, goes_left, left, right = SPLITS[node]
@@ -56,25 +72,39 @@ def leaf(row: dict) -> int:
 
 
 def _read(name, value):
-    kind = COLUMNS[name]
     if isinstance(value, str):
         value = value.strip() or None
-    if value is None or value != value:
+    if value is None or type(value).__name__ == "NAType" or value != value:
         return None
-    if kind == "datetime":
-        time = datetime.fromisoformat(str(value).replace("Z", "+00:00"))
-        since = time.replace(tzinfo=time.tzinfo or timezone.utc) - _EPOCH
-        return float(since // timedelta(microseconds=1))
-    if kind == "category":
-        if not isinstance(value, str):
-            raise TypeError(f"{{name!r}} is a category: give {{value!r}} as text")
-        return value
-    if kind == "boolean" and isinstance(value, str):
-        return ["false", "true"].index(value.lower())
-    number = float(value)
-    return number if number == number else None
+    try:
+        value = _READERS[COLUMNS[name]](value)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{{name!r}} is a {{COLUMNS[name]}} column: {{error}}") from None
+    return value if value == value else None
 
 
+def _number(value):
+    # A 32-bit 0.8 means 0.8, not the 0.800000012 that widening it would give.
+    return float(str(value) if type(value).__name__ == "float32" else value)
+
+
+def _category(value):
+    if not isinstance(value, str):
+        raise TypeError(f"give {{value!r}} as text")
+    return value
+
+
+def _boolean(value):
+    return ["false", "true"].index(value.lower()) if isinstance(value, str) else float(value)
+
+
+def _datetime(value):
+    time = datetime.fromisoformat(str(value).replace("Z", "+00:00"))
+    since = time.replace(tzinfo=time.tzinfo or timezone.utc) - _EPOCH
+    return float(since // timedelta(microseconds=1))
+
+
+_READERS = {{"number": _number, "category": _category, "boolean": _boolean, "datetime": _datetime}}
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 '''
 

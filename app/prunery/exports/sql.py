@@ -8,33 +8,13 @@ from math import inf, ulp
 from typing import Literal
 
 from prunery.errors import InvalidInput
+from prunery.exports.columns import INPUTS, answer_type
 from prunery.model.frozen import FrozenModel
 from prunery.model.rules import Condition, Rules, leaves, literal, prediction
 from prunery.spec import Label
 from prunery.tables.table import ColumnType
 
 Dialect = Literal["sqlite", "postgres"]
-
-# How a column is brought to the type that the tree compares. Numbers are cast, or integers above
-# 2^53 would be compared more finely than the model sees them. SQLite's own time functions stop at
-# milliseconds, so there the fraction of a second is read from the text.
-_FRACTION = "CAST('0' || substr({0}, 20) AS REAL)"
-_VALUES: dict[Dialect, dict[ColumnType, str]] = {
-    "sqlite": {
-        "number": "CAST({0} AS REAL)",
-        "category": "CAST({0} AS TEXT)",
-        "boolean": "(lower({0}) IN ('1', '1.0', 'true'))",
-        "datetime": f"round((julianday({{0}}) - 2440587.5) * 86400 - {_FRACTION}) * 1e6"
-        f" + round({_FRACTION} * 1e6)",
-    },
-    "postgres": {
-        "number": "CAST({0} AS double precision)",
-        "category": "CAST({0} AS text)",
-        "boolean": "CAST({0} AS boolean)",
-        "datetime": "CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
-        " THEN CAST({0} AS timestamptz) AT TIME ZONE 'UTC' ELSE CAST({0} AS timestamp) END",
-    },
-}
 
 
 def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
@@ -51,8 +31,7 @@ def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
             "A name or level of this model holds a NUL character, which SQL text cannot. "
             "Use another export format."
         )
-    gives_floats = any(isinstance(label, float) for label in model.classes or [0.0])
-    return _VALUES[dialect]["number"].format(expression) if gives_floats else expression
+    return _value("number", expression, dialect) if answer_type(model) == "double" else expression
 
 
 def _test(condition: Condition, dialect: Dialect) -> str:
@@ -64,7 +43,7 @@ def _test(condition: Condition, dialect: Dialect) -> str:
     if condition.passes_any_value:
         return "TRUE" if condition.missing else f"{name} IS NOT NULL"
     kind = condition.feature.column.type
-    value = _VALUES[dialect][kind].format(name)
+    value = _value(kind, name, dialect)
     if condition.levels:
         listed = ", ".join(_literal(level, dialect) for level in condition.levels)
         test = f"{value} {'IN' if condition.among else 'NOT IN'} ({listed})"
@@ -77,6 +56,11 @@ def _test(condition: Condition, dialect: Dialect) -> str:
             if abs(threshold) < inf
         )
     return f"({test} OR {name} IS NULL)" if condition.missing else test
+
+
+def _value(kind: ColumnType, expression: str, dialect: Dialect) -> str:
+    cast = INPUTS[kind].sqlite if dialect == "sqlite" else INPUTS[kind].postgres
+    return cast.format(expression)
 
 
 def _bound(condition: Condition, threshold: float, dialect: Dialect) -> str:
