@@ -2,7 +2,11 @@
 
 import difflib
 import json
+import re
 from collections.abc import Collection, Iterable
+
+UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+"""What would break a line, command a terminal, turn the text around it or make XML invalid."""
 
 _SHOWN = 5
 _LONGEST = 60

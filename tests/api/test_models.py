@@ -82,4 +82,4 @@ def test_a_large_tree_is_exported_in_every_format(sqlite_service):
         response = sqlite_service.client.get(url, params={"format": name})
         assert response.headers["content-type"].startswith(kind.media_type)
         assert response.content == export(model, name)
-    assert "onnx" in refused(sqlite_service.client.get(url, params={"format": "pmml"}), 422)
+    assert "onnx" in refused(sqlite_service.client.get(url, params={"format": "pickle"}), 422)

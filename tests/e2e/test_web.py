@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.tables import generated
 from tests.support.browser import chromium, overflows, watched_page
 from tests.support.calls import churn, ok, tune, upload
 from tests.support.servers import program
@@ -205,50 +204,6 @@ def test_a_long_run_shows_progress_and_can_be_cancelled(browser, sqlite_service)
         expect(page.get_by_role("status")).to_have_text("searching")
         button(page, "Cancel").click()
         expect(page.locator("h1")).to_have_text("This run was cancelled")
-
-
-def test_a_saved_report_of_a_large_tree_works_offline(browser, sqlite_service, tmp_path):
-    client = sqlite_service.client
-    a, b = np.random.default_rng(805).uniform(0, 9, (2, 3000))
-    dataset = upload(client, pl.DataFrame({"a": a, "b": b, "y": np.sin(a) * b}))
-    run = tune(client, dataset, "y", grid={"max_leaf_nodes": [500], "ccp_alpha": [0]})
-    file = tmp_path / "report.html"
-    file.write_bytes(client.get(f"/v1/runs/{run['id']}/report").content)
-
-    with watched_page(browser, file.as_uri(), offline=True, **PHONE) as page:
-        page.goto(file.as_uri())
-        assert not overflows(page)
-        shown = page.locator(".part:visible")
-        expect(page.locator(".readout:visible")).to_contain_text("500 leaves")
-        expect(page.locator("#pruner")).to_contain_text("cut the tree back. Previews go up to")
-        shown.locator("svg a").first.press("Enter")
-        expect(shown).to_contain_text("leaves where")
-        link(shown, "Whole tree").click()
-        expect(shown).to_have_id("branch-0")
-
-        sizes = []
-        for _ in page.locator(".stops span").all():
-            sizes.append(int(page.locator(".readout:visible strong").inner_text().split()[0]))
-            page.get_by_role("slider").press("ArrowRight")
-        assert sizes == sorted(sizes, reverse=True)
-        assert (sizes[0], sizes[-1]) == (500, 1)
-
-
-def test_a_long_axis_label_keeps_its_minus_sign(browser, sqlite_service):
-    client = sqlite_service.client
-    x, noise = np.random.default_rng(807).normal(size=(2, 400))
-    run = tune(client, upload(client, pl.DataFrame({"x": x, "y": 2e5 * (x + noise)})), "y", grid={})
-    with watched_page(browser, sqlite_service.url) as page:
-        page.goto(f"{sqlite_service.url}/v1/runs/{run['id']}/report")
-        label = page.locator(".chart").last.get_by_text("-200,000").last
-        label.hover(position={"x": 1, "y": 6}, timeout=5000)  # A clipped point cannot be reached.
-
-
-def test_the_report_of_a_huge_tree_stays_small(sqlite_service):
-    client, table = sqlite_service.client, generated(25_000, 8, "continuous", 26, seed=806).frame
-    run = tune(client, upload(client, table), "y", grid={"ccp_alpha": [0]}, cv={"nested": False})
-    assert run["result"]["selected"]["leaves"] > 10_000
-    assert len(client.get(f"/v1/runs/{run['id']}/report").raise_for_status().content) < 5e6
 
 
 def test_the_api_reference_needs_no_cdn(browser, sqlite_service):

@@ -1,28 +1,37 @@
 """Every export is run, and must give the predict route's answer on every row."""
 
+import io
 import json
 import math
 import re
+import runpy
 import sqlite3
 import subprocess
 import sys
+import warnings
 from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import psycopg
+import pypmml
 import pytest
 from psycopg import sql
 
+from prunery.exports.formats import export
 from prunery.exports.sql import sql_expression
 from prunery.model.frozen import FrozenModel
 from prunery.model.predictor import Predictor
 from prunery.model.rules import EPOCH
 from tests.support import trees
+from tests.support.calls import refused
+from tests.support.servers import program
 from tests.support.serving import predict, store
 
 MODELS = {
@@ -57,9 +66,13 @@ def case(request, sqlite_service):
     def export(name, **params):
         response = client.get(f"/v1/models/{model_id}/export", params={"format": name} | params)
         assert response.status_code == 200, response.text
-        return response.content if name == "onnx" else response.text
+        return response.content if name in ("onnx", "mlflow") else response.text
 
     return Case(model, rows, predict(client, model_id, rows, explain=True), export)
+
+
+def microseconds(time):
+    return (time - EPOCH) // timedelta(microseconds=1)
 
 
 def test_json(case):
@@ -74,10 +87,7 @@ def test_the_manuals_reader_of_the_json(case):
     reader, model = {}, json.loads(case.export("json"))
     exec(re.search(r"```python\n(.*)with open", manual, re.DOTALL)[1], reader)
     rows = [
-        {
-            k: (v - EPOCH) // timedelta(microseconds=1) if isinstance(v, datetime) else v
-            for k, v in row.items()
-        }
+        {k: microseconds(v) if isinstance(v, datetime) else v for k, v in row.items()}
         for row in case.rows
     ]
     assert [reader["predict"](model, row) for row in rows] == case.reply["predictions"]
@@ -95,6 +105,91 @@ def test_python(case, tmp_path):
     predictions, probabilities = zip(*json.loads(printed), strict=True)
     assert list(predictions) == case.reply["predictions"]
     assert list(probabilities) == case.reply.get("probabilities", [[]] * len(case.rows))
+
+
+def pandas_frames(case):
+    """The rows in NumPy's types, where a gap is NaN or NaT; and in pandas' own, where it is NA."""
+    plain = trees.typed_frame(case.model, case.rows).to_pandas()
+    types = {"number": "Float64", "category": "string", "boolean": "boolean"}
+    kinds = {f.name: f.column.type for f in case.model.features}
+    nullable = plain.astype({name: types[kind] for name, kind in kinds.items() if kind in types})
+    levels = [name for name, kind in kinds.items() if kind == "category"]
+    return plain.astype(dict.fromkeys(levels, "category")), nullable
+
+
+def test_python_on_frames(case, tmp_path):
+    (tmp_path / "tree.py").write_text(case.export("python"), encoding="utf-8")
+    tree, (plain, nullable) = runpy.run_path(tmp_path / "tree.py"), pandas_frames(case)
+    for frame in (plain, nullable, trees.typed_frame(case.model, case.rows)):
+        assert tree["predict"](frame) == case.reply["predictions"]
+    rows = [row for _, row in nullable[:30].iterrows()]
+    assert list(map(tree["predict"], rows)) == case.reply["predictions"][:30]
+
+
+def test_python_reads_a_32_bit_number_as_it_was_written(tmp_path):
+    model = trees.frozen([trees.feature("x")], {0: (0, 0.8, False)})
+    (tmp_path / "tree.py").write_bytes(export(model, "python"))
+    leaf = runpy.run_path(tmp_path / "tree.py")["leaf"]
+    assert leaf(pd.DataFrame({"x": [0.8, 0.81]}, dtype="float32")) == [1, 2]
+    with pytest.raises(ValueError, match="'x' is a number column"):
+        leaf({"x": "many"})
+
+
+@pytest.fixture(scope="module")
+def load_mlflow(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+        patch.setattr(sys, "path", [*sys.path])
+        with warnings.catch_warnings(action="ignore"):  # It warns of its own type hints.
+            import mlflow.pyfunc
+
+        def load(archive):
+            folder = tmp_path_factory.mktemp("mlflow")
+            ZipFile(io.BytesIO(archive)).extractall(folder)
+            return mlflow.pyfunc.load_model(folder, suppress_warnings=True)
+
+        yield load
+
+
+def test_mlflow(case, load_mlflow):
+    loaded = load_mlflow(case.export("mlflow"))
+    names = [feature.name for feature in case.model.required or case.model.features[:1]]
+    assert loaded.metadata.signature.inputs.input_names() == names
+    for frame in pandas_frames(case):
+        assert loaded.predict(frame).tolist() == case.reply["predictions"]
+    if case.model.classes:
+        shares = loaded.predict(frame, params={"predict_method": "predict_proba"})
+        assert shares.tolist() == case.reply["probabilities"]
+
+
+def test_mlflow_takes_whole_numbers_and_names_an_absent_column(load_mlflow):
+    loaded = load_mlflow(export(trees.chain(3), "mlflow"))
+    leaves = loaded.predict(pd.DataFrame({"amount": [0, 2, 9]}), {"predict_method": "leaf"})
+    assert leaves.tolist() == [1, 5, 6]
+    with pytest.raises(Exception, match=r"missing inputs \['amount'\]"):
+        loaded.predict(pd.DataFrame({"other": [1]}))
+
+
+@pytest.fixture(scope="module")
+def pmml4s():
+    program("java")
+    yield pypmml.Model
+    pypmml.Model.close()
+
+
+def test_pmml(case, pmml4s):
+    reader = pmml4s.fromString(case.export("pmml"))
+    rows = {"columns": list(case.rows[0]), "data": [[*row.values()] for row in case.rows]}
+    scored = json.loads(reader.predict(json.dumps(rows, default=microseconds)))["data"]
+    assert [row[0] for row in scored] == case.reply["predictions"]
+    assert [row[1:-1] for row in scored] == case.reply.get("probabilities", [[]] * len(scored))
+    assert [int(row[-1]) for row in scored] == [e["leaf"] for e in case.reply["explanations"]]
+
+
+def test_pmml_refuses_a_level_that_xml_cannot_hold(sqlite_service):
+    model = trees.frozen([trees.feature("x", "category", ["a\ufffe", "b"])], {0: (0, [0], False)})
+    url = f"/v1/models/{store(sqlite_service, model)}/export?format=pmml"
+    assert "U+FFFE" in refused(sqlite_service.client.get(url), 422)
 
 
 def test_sqlite(case):
@@ -176,10 +271,15 @@ def holds(clause, row):
 def test_each_row_satisfies_its_own_printed_rule_and_no_other(case):
     printed = re.findall(r"^  if (.*?)\nthen .*?\[leaf (\d+),", case.export("rules"), re.M | re.S)
     rules = {int(leaf): clauses.split("\n and ") for clauses, leaf in printed}
+    whole = [feature.name for feature in case.model.required if not feature.had_missing]
     for row, explanation in zip(case.rows[:150], case.reply["explanations"], strict=False):
         met = [leaf for leaf, rule in rules.items() if all(holds(c, row) for c in rule)]
-        assert met == [explanation["leaf"]]
-        assert explanation["rule"] == " and ".join(rules[met[0]])
+        assert all(holds(clause, row) for clause in explanation["rule"].split(" and "))
+        if all(row[name] is not None for name in whole):
+            assert met == [explanation["leaf"]]
+            assert explanation["rule"] == " and ".join(rules[met[0]])
+        else:
+            assert met in ([], [explanation["leaf"]])
 
 
 def test_sqlite_reads_every_number_exactly():

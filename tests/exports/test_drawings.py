@@ -1,12 +1,14 @@
+import random
 import subprocess
 from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
 
-from prunery.exports.captions import branch_caption, outcome, percent
-from prunery.exports.dot import dot_source
-from prunery.exports.svg import Drawings, draw
+from prunery.exports.drawing.captions import Captions
+from prunery.exports.drawing.dot import dot_source
+from prunery.exports.drawing.lettering import abbreviations
+from prunery.exports.drawing.svg import Drawings, draw
 from prunery.model.rules import Rules, leaves, show
 from tests.support import trees
 from tests.support.servers import program
@@ -68,22 +70,58 @@ def test_hostile_names_stay_text_in_graphviz():
     assert svg.count(b'class="node"') == len(HOSTILE.nodes.left)
 
 
+def captions(model):
+    found = Captions(model, Rules(model))
+    return [" ".join(found.values(node)) for node in range(1, len(model.nodes.left))]
+
+
 def test_captions_name_the_levels_that_can_still_arrive():
     colour = trees.feature("colour", "category", ["blue", "green", "red", "tan"], had_missing=True)
-    rules = Rules(trees.frozen([colour], {0: (0, [0], True), 2: (0, [2], False)}))
-    captions = [branch_caption(rules, node, 40) for node in range(1, 5)]
-    assert captions == ["blue or missing", "green, red, tan", "red", "green, tan"]
+    model = trees.frozen([colour], {0: (0, [0], True), 2: (0, [2], False)})
+    assert captions(model) == ["blue or missing", "green, red, tan", "red", "green, tan"]
 
 
-def test_long_level_lists_are_counted():
-    town = trees.feature("town", "category", [f"town {i}" for i in range(500)])
-    rules = Rules(trees.frozen([town], {0: (0, list(range(9)), False)}))
-    assert branch_caption(rules, 1, 24) == "town 0, town 1 +7 more"
-    assert branch_caption(rules, 2, 24) == "not town 0 +8 more"
+def test_levels_that_could_be_misread_are_quoted():
+    town = trees.feature("town", "category", ["Paris", "Paris, Texas", "missing"], had_missing=True)
+    model = trees.frozen([town], {0: (0, [0, 1], True)})
+    assert captions(model) == ['Paris, "Paris, Texas" or missing', '"missing"']
 
 
-def test_rounding_hides_no_difference():
-    model = trees.frozen([trees.feature("x")], {0: (0, 1.0, False)}, classes=None)
-    model.nodes.value[:] = [[1e9 + 0.5], [1e9], [1e9 + 1]]
-    assert outcome(model, 1) != outcome(model, 2)
-    assert [percent(x) for x in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+@pytest.mark.parametrize(("listed", "levels"), [(12, 24), (9, 500), (491, 500), (2000, 4000)])
+def test_one_side_of_a_split_names_every_level(listed, levels):
+    names = [f"town{i:04}" for i in range(levels)]
+    model = trees.frozen([trees.feature("t", "category", names)], {0: (0, [*range(listed)], False)})
+    shorter, longer = sorted([names[:listed], names[listed:]], key=len)
+    graphviz = subprocess.check_output([program("dot"), "-Tsvg"], input=dot_source(model).encode())
+    for svg in (draw(model), graphviz):
+        words = " ".join(filter(None, texts(svg)))
+        assert set(shorter) <= set(words.replace(",", " ").split())
+        assert f"the other {len(longer):,} levels" in words
+
+
+@pytest.mark.parametrize("character", ["\0", "\x1b", "\x85", "\ufffe", "\uffff", "\u202e"])
+def test_no_character_makes_the_svg_invalid(character):
+    text = f"é{character}"
+    column = trees.feature(text, "category", [text, "b"])
+    model = trees.frozen([column], {0: (0, [0], False)}, classes=[text, "b"], target=text)
+    assert f'"é\\u{ord(character):04x}"' in texts(draw(model))
+
+
+def test_abbreviations_keep_texts_apart():
+    rng, long = (
+        random.Random(0),
+        "How satisfied were you with the {} of the goods that you ordered?",
+    )
+    short = abbreviations([long.format("delivery"), long.format("packing")], 40).values()
+    assert ["delivery" in text for text in short] == [True, False]
+    for _ in range(200):
+        names = {"".join(rng.choices("ab", [30, 1], k=rng.randint(1, 90))) for _ in range(20)}
+        short = abbreviations(names, 24)
+        assert len(set(short.values())) == len(names)
+        assert max(map(len, short.values())) <= 30
+
+
+def test_the_largest_numbers_are_drawn():
+    model = trees.frozen([trees.feature("x")], {0: (0, 1.7e308, False)}, classes=None)
+    model.nodes.value[:] = [[1e308], [-1.7e308], [1.7e308]]
+    assert "nan" not in draw(model)

@@ -5,7 +5,7 @@ from prunery.model.compatibility import breaking_changes
 from prunery.model.frozen import Feature
 from prunery.model.path_trees import PathTrees
 from prunery.model.predictor import Predictor
-from prunery.model.rules import Rules, leaves
+from prunery.model.rules import Rules, isolated, leaves, show
 from prunery.tables.table import Column
 from tests.support import trees
 from tests.support.trees import feature, frozen
@@ -17,7 +17,8 @@ def rules_of(features, splits):
 
 
 def test_a_column_has_one_range_with_its_missing_side():
-    assert rules_of([feature("age")], {0: (0, 50.0, True), 1: (0, 0.1 + 0.2, False)}) == [
+    age = feature("age", had_missing=True)
+    assert rules_of([age], {0: (0, 50.0, True), 1: (0, 0.1 + 0.2, False)}) == [
         "age <= 0.30000000000000004",
         "0.30000000000000004 < age <= 50 or missing",
         "age > 50",
@@ -25,7 +26,7 @@ def test_a_column_has_one_range_with_its_missing_side():
 
 
 def test_levels_are_merged_and_unseen_ones_go_with_the_rest():
-    colour = feature("colour", "category", ["blue", "green", "red", "tan"])
+    colour = feature("colour", "category", ["blue", "green", "red", "tan"], had_missing=True)
     splits = {0: (0, [0, 1], False), 1: (0, [0], False), 2: (0, [2], False)}
     assert rules_of([colour], splits) == [
         'colour = "blue"',
@@ -36,7 +37,8 @@ def test_levels_are_merged_and_unseen_ones_go_with_the_rest():
 
 
 def test_dates_booleans_and_gaps_are_in_their_own_terms():
-    features = [feature("day", "datetime"), feature("member", "boolean"), feature("a")]
+    kinds = {"day": "datetime", "member": "boolean", "a": "number"}
+    features = [feature(name, kind, had_missing=True) for name, kind in kinds.items()]
     splits = {0: (2, None, False), 1: (0, 19_783.0 * trees.DAY, True), 2: (1, 0.5, False)}
     assert rules_of(features, splits) == [
         "a is not missing and (day <= 2024-03-01 or missing)",
@@ -44,6 +46,26 @@ def test_dates_booleans_and_gaps_are_in_their_own_terms():
         "a is missing and member = false",
         "a is missing and (member = true or missing)",
     ]
+
+
+@pytest.mark.parametrize(("rows", "rule"), [(60, "a <= 1"), (40, "a <= 1 or missing")])
+def test_gaps_that_training_never_had_go_unsaid_if_they_follow_the_larger_side(rows, rule):
+    model = frozen([feature("a")], {0: (0, 1.0, True)})
+    model.nodes.rows[:] = [100, rows, 100 - rows]
+    assert Rules(model).text(1) == rule
+    assert Rules(model).clauses(1, every_gap=True) == ["a <= 1 or missing"]
+
+
+@pytest.mark.parametrize(
+    "name", ["年齢\u3000（歳）", 'Größe "cm"', "می\u200cخواهم", "a\xa0b", "🫨"]
+)
+def test_a_name_is_shown_as_it_is_spelt(name):
+    assert show(name) == name
+
+
+def test_only_what_cannot_be_shown_is_escaped():
+    assert [*map(show, ["é\n", '"é"', "é\u202e", ""])] == [r'"é\n"', r'"\"é\""', r'"é\u202e"', '""']
+    assert [*map(isolated, ["âge", "גיל 2"])] == ["âge", "\u2068גיל 2\u2069"]
 
 
 @pytest.mark.parametrize("alpha", [0.0, 100.0, 400.0, 1e9])

@@ -71,9 +71,11 @@ def _add_examples(document: Schema) -> None:
 def _describe(body: Schema, schemas: Schema) -> None:
     about = "Done."
     for media in body.get("content", {}).values():
-        if shape := _object(media["schema"], schemas):
+        item = media["schema"].get("items")
+        if shape := _object(item or media["schema"], schemas):
             whole = {name: field["examples"][0] for name, field in shape["properties"].items()}
-            media.setdefault("example", shape.get("examples", [whole])[0])
+            example = shape.get("examples", [whole])[0]
+            media.setdefault("example", [example] if item else example)
             about = shape.get("description", about)
     if body.get("description") == _UNDESCRIBED:
         body["description"] = about

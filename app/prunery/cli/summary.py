@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from prunery.cli.terminal import inert, worded
+from prunery.exports.text import NOTES
 from prunery.metrics import METRICS
 from prunery.model.rules import show
 from prunery.report import wording
@@ -53,10 +54,12 @@ def verdict(run: dict[str, Any]) -> str:
 
 
 def _first_rules(rules: str) -> str:
+    rules, _, notes = rules.partition(NOTES)
     blocks = rules.rstrip().split("\n\n")
     if (more := len(blocks) - _RULES_SHOWN) > 0:
         blocks[_RULES_SHOWN:] = [f"… and {more:,} more. See the report, or tune with --max-leaves."]
-    return "\n\n".join(blocks)
+    sentences = [_wrapped(note.removeprefix("- "), "- ") for note in notes.splitlines()]
+    return "\n\n".join([*blocks, "\n".join(sentences)]).rstrip()
 
 
 def _bullets(sentences: list[str]) -> str:

@@ -4,6 +4,10 @@ import shlex
 from collections.abc import Sequence
 
 from prunery.errors import Call, Remedy, SetOption
+from prunery.text import UNSHOWABLE
+
+_LAYOUT = "\n\u2068\u2069"
+"""Line breaks, and the isolates that rules put around right-to-left names."""
 
 
 def worded(cause: str, remedies: Sequence[Remedy]) -> str:
@@ -20,4 +24,4 @@ def worded(cause: str, remedies: Sequence[Remedy]) -> str:
 
 def inert(text: str) -> str:
     """Text with its control characters spelt out, so that a table cannot command the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return UNSHOWABLE.sub(lambda c: c[0] if c[0] in _LAYOUT else ascii(c[0])[1:-1], text)

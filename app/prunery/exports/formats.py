@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from prunery.exports.dot import dot_source
+from prunery.exports.drawing.dot import dot_source
+from prunery.exports.drawing.svg import draw
+from prunery.exports.mlflow import mlflow_archive
+from prunery.exports.pmml import pmml_document
 from prunery.exports.python import python_module
 from prunery.exports.sql import Dialect, sql_expression
-from prunery.exports.svg import draw
 from prunery.exports.text import rules_text
 from prunery.model.frozen import FrozenModel
 
-FormatName = Literal["json", "rules", "svg", "dot", "python", "sql", "onnx"]
+FormatName = Literal["json", "rules", "svg", "dot", "python", "sql", "onnx", "pmml", "mlflow"]
 
 
 class Format(NamedTuple):
@@ -40,6 +42,8 @@ FORMATS: dict[FormatName, Format] = {
     ),
     "sql": Format("text/plain", "sql", "CASE WHEN …", sql_expression),
     "onnx": Format("application/octet-stream", "onnx", "(binary)", lambda model, _: _onnx(model)),
+    "pmml": Format("application/xml", "pmml", "<?xml …", lambda model, _: pmml_document(model)),
+    "mlflow": Format("application/zip", "zip", "(binary)", lambda model, _: mlflow_archive(model)),
 }
 
 

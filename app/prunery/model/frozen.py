@@ -53,6 +53,10 @@ class Nodes(_Frozen):
     """After shrinkage: the probability of each class, or the one predicted number."""
     label: list[int] | None
     """Position in the model's classes of the label that the decision rule gives."""
+    counts: list[list[int]] | None = None
+    """Observed: how many of the node's `rows` are of each class, whatever their weights."""
+    mean: list[float] | None = None
+    """Observed: the weighted mean target of the node's `rows`."""
 
 
 class Decision(_Frozen):
@@ -94,5 +98,5 @@ class FrozenModel(_Frozen):
         names = [None if i is None else self.features[i].name for i in self.nodes.feature]
         levels = [feature.levels for feature in self.required]
         about = repr((self.target.name, self.classes, names, levels))
-        tree = self.nodes.model_dump_json(exclude={"feature"})
+        tree = self.nodes.model_dump_json(exclude={"feature", "counts", "mean"})
         return hashlib.sha256((about + tree).encode()).hexdigest()

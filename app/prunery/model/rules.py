@@ -1,16 +1,22 @@
 """The one description of a split, and of the simplified rule that leads to a node."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from math import inf
 
 from prunery.model.frozen import Feature, FrozenModel
 from prunery.spec import Label
+from prunery.text import UNSHOWABLE
 
 EPOCH = datetime(1970, 1, 1)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+Mark = Callable[[str], str]
+"""Applied to each name and level in a rule: `str` for data, or `isolated` for display."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +61,14 @@ class Condition:
         known = self.feature.levels or []
         return [known[i] for i in sorted(self.among or self.barred)]
 
-    def __str__(self) -> str:
-        name = show(self.feature.name)
+    def text(self, mark: Mark = str) -> str:
+        name = mark(show(self.feature.name))
         if self.passes_no_value:
             return f"{name} is missing" if self.missing else "never"
         if self.passes_any_value:
             return f"{name} is not missing"
         if self.levels:
-            listed = ", ".join(map(literal, self.levels))
+            listed = ", ".join(mark(literal(level)) for level in self.levels)
             if len(self.levels) == 1:
                 text = f"{name} {'=' if self.among else '!='} {listed}"
             else:
@@ -153,26 +159,74 @@ class Rules:
             known = self._known[step] = known | {name: known[name] & new if name in known else new}
         return known
 
-    def clauses(self, node: int) -> list[str]:
-        """The conditions in words, bracketed so that "and" can join them."""
-        conditions = self.conditions(node).values()
+    @cached_property
+    def gapless(self) -> set[str]:
+        """The columns whose rules need not speak of missing values.
+
+        No training row lacked one, and each split on it sends a gap to the side with more rows.
+        """
+        model, nodes = self._model, self._model.nodes
+        found = {feature.name for feature in model.required if not feature.had_missing}
+        for index, left, gap_left in zip(
+            nodes.feature, nodes.left, nodes.missing_left, strict=True
+        ):
+            if index is None or left is None:
+                continue
+            if gap_left != (nodes.rows[left] > nodes.rows[left + 1]):
+                found.discard(model.features[index].name)
+        return found
+
+    def stated(self, condition: Condition) -> Condition:
+        """A condition as it is read: without the gaps of a column that has none."""
+        unsaid = condition.missing and condition.feature.name in self.gapless
+        if unsaid and not condition.passes_no_value:
+            return replace(condition, missing=False)
+        return condition
+
+    def clauses(self, node: int, mark: Mark = str, *, every_gap: bool = False) -> list[str]:
+        """The conditions in words, bracketed so that "and" can join them.
+
+        With `every_gap`, they also route the missing values of `gapless` columns.
+        """
+        conditions = [c if every_gap else self.stated(c) for c in self.conditions(node).values()]
         return [
-            f"({c})" if c.missing and not c.passes_no_value and len(conditions) > 1 else str(c)
+            f"({c.text(mark)})"
+            if c.missing and not c.passes_no_value and len(conditions) > 1
+            else c.text(mark)
             for c in conditions
         ] or ["always"]
 
     def text(self, node: int) -> str:
-        """The whole rule on one line. A row satisfies it exactly when it reaches the node."""
+        """The whole rule on one line.
+
+        A row with every `gapless` column satisfies it exactly when it reaches the node.
+        """
         return " and ".join(self.clauses(node))
 
 
 def literal(value: Label) -> str:
     """A value as JSON writes it, but with whole numbers bare."""
-    return _as_json(value).removesuffix(".0")
+    text = _as_json(value).removesuffix(".0")
+    return UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def show(value: Label) -> str:
-    """A name or label on one line: bare, unless it holds a quote or a control character."""
-    if not isinstance(value, str):
-        return literal(value)
-    return value if value.isprintable() and '"' not in value else json.dumps(value)
+    """A name or label on one line: as it is spelt, or else in quotes and with escapes."""
+    if isinstance(value, str) and value[:1] not in '"' and not UNSHOWABLE.search(value):
+        return value
+    return literal(value)
+
+
+def isolated(text: str) -> str:
+    """Text between Unicode's invisible isolates, if any of it runs from right to left.
+
+    Otherwise a Hebrew name in `10 < name <= 50` would draw the 50 to its left.
+    """
+    if text.isascii() or {"R", "AL", "AN"}.isdisjoint(map(unicodedata.bidirectional, text)):
+        return text
+    return f"\u2068{text}\u2069"
+
+
+def displayed(value: Label) -> str:
+    """A name or label that is safe to set among other words."""
+    return isolated(show(value))

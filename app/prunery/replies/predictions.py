@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel
 
+from prunery.results.leaves import Counts, Mean
 from prunery.spec import Label, doc
 
 Code = Literal["unseen_category", "unexpected_missing"]
@@ -23,8 +24,10 @@ class Explanation(BaseModel):
     """Why a row got its prediction."""
 
     leaf: Annotated[int, doc("The leaf's node number, as in the exports.", 7)]
-    rule: Annotated[str, doc("What all rows in that leaf satisfy.", "tenure <= 5.5 or missing")]
-    support: Annotated[int, doc("Training rows in the leaf.", 412)]
+    rule: Annotated[str, doc("What takes the row to that leaf.", "tenure <= 5.5")]
+    support: Annotated[int, doc("Training rows in the leaf.", 21)]
+    counts: Counts = None
+    mean: Mean = None
 
 
 class Predictions(BaseModel):

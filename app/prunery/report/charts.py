@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from prunery.arrays import Floats
 from prunery.metrics import Metric
+from prunery.report import ticks
 from prunery.report.path import PathView
 from prunery.report.regions import Regions
 from prunery.results.testing import Residuals
@@ -84,7 +85,7 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
     axes.axvspan(edges[last + 1], edges[-1], color=_UNDERFIT, linewidth=0, zorder=0)
     axes.xaxis.set_major_locator(LogLocator(numticks=6, subs=_log_steps(edges[-1] / edges[0])))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda alpha, _: ticks.labels([alpha])[0]))
 
     places = np.log(middles / edges[0]) / np.log(edges[-1] / edges[0])
     taken: list[float] = []
@@ -102,6 +103,7 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
                 weight="bold" if chosen else "normal",
             )
     axes.text(-0.035, 1.045, "leaves", transform=axes.transAxes, ha="right")
+    ticks.number_up(axes, percent=metric.percent)
 
 
 @_chart
@@ -113,6 +115,7 @@ def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
     _dot(axes, curve.one_se_depth, scores[curve.one_se_depth], _CV)
     axes.set_xlim(depths[0] - 0.5, depths[-1] + 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ticks.number_up(axes, percent=metric.percent)
 
 
 @_chart
@@ -162,15 +165,11 @@ def _scores(
     axes.plot(x, cv, drawstyle=line, color=_CV, linewidth=1.7)
     axes.grid(axis="y")
     axes.margins(y=0.07)
-    _number_axes(axes)
-    if metric.percent:
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:z.4g}%"))
 
 
 def _number_axes(axes: Axes) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick))
+    ticks.number_up(axes)
+    ticks.number_across(axes)
 
 
 def _best(axes: Axes, x: float, y: float) -> None:
@@ -194,10 +193,3 @@ def _alpha_edges(path: PathView) -> Floats:
 
 def _log_steps(ratio: float) -> tuple[float, ...]:
     return (1,) if ratio > 200 else (1, 2, 5)
-
-
-def _tick(value: float, _position: int | None) -> str:
-    for size, suffix in ((1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if abs(value) >= size:
-            return f"{value / size:g}{suffix}" if suffix else f"{value:g}"
-    return f"{value:z,g}".replace("e-0", "e-")

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from prunery.exports.captions import class_colour, outcome
-from prunery.exports.svg import Drawings
+from prunery.exports.drawing.colours import class_colour
+from prunery.exports.drawing.svg import Drawings
+from prunery.exports.wording import footnotes, observed, observed_title, outcome
 from prunery.metrics import METRICS
 from prunery.model.frozen import FrozenModel
 from prunery.model.path_trees import PathTrees
-from prunery.model.rules import show
+from prunery.model.rules import displayed
 from prunery.report import charts, templating, trees
 from prunery.report.path import PathView
 from prunery.report.regions import plane, regions
@@ -55,12 +56,15 @@ def render(run: FinishedRun) -> str:
         model=model,
         metric=metric,
         files=templating,
-        target=show(model.target.name),
+        target=displayed(model.target.name),
         path=path,
         charts=charts,
         parts=parts,
         parts_left_out=parts_left_out,
-        stops=trees.stops(path, run.path_trees, result.selected),
+        stops=trees.stops(drawings, path, run.path_trees, result.selected),
+        prints_as_drawing=trees.prints_as_drawing(drawings),
+        observed_title=observed_title(model) if observed(model, 0) else "",
+        footnotes=footnotes(model, drawings.rules),
         rules=trees.leaf_rules(drawings),
         plane=plane(model),
         regions=regions(model, run.training_rows),
@@ -73,7 +77,10 @@ def _scale(drawings: Drawings) -> list[tuple[str, str]]:
     """The legend of the drawings' colours: each class, or the lowest, mean and highest value."""
     model = drawings.model
     if model.classes is not None:
-        return [(show(label), class_colour(i)) for i, label in enumerate(model.classes)]
+        return [
+            (drawings.captions.label(label), class_colour(i))
+            for i, label in enumerate(model.classes)
+        ]
     values = model.nodes.value
     nodes = values.index(min(values)), 0, values.index(max(values))
     return [(outcome(model, node), drawings.colours[node]) for node in nodes]

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.colors import to_rgba_array
 
 from prunery.arrays import Floats
-from prunery.exports.captions import class_colour, node_colours
+from prunery.exports.drawing.colours import class_colour, node_colours
 from prunery.model.encoding import positions
 from prunery.model.frozen import FrozenModel
 
@@ -16,12 +16,16 @@ _CELLS = 300, 200
 _CLASSES = 30
 _FEW_VALUES = 40
 _TINT = 0.45
+_RESOLUTION = 1e-12
+"""The narrowest span, relative to its place, that Matplotlib can still draw."""
 
 
 @dataclass(frozen=True)
 class Regions:
     extent: tuple[float, float, float, float]
     """Left, right, bottom and top."""
+    powers: list[int]
+    """Across and up, the power of ten that is the unit of `extent` and `points`."""
     points: Floats
     image: Floats
     """RGB, by row from the bottom and then by column."""
@@ -44,18 +48,21 @@ def regions(model: FrozenModel, rows: pl.DataFrame) -> Regions | None:
     complete = np.flatnonzero(~np.isnan(points).any(axis=1))
     if not complete.size:
         return None
+    powers = [_power(column) for column in points[complete].T]
+    points[complete] /= [10.0**power for power in powers]
     across, up = map(_span, points[complete].T)
-    centres = {
-        name: np.linspace(*span, 2 * cells + 1)[1::2]
-        for name, span, cells in zip(names, (across, up), _CELLS, strict=True)
-    }
+    with np.errstate(over="ignore"):  # The margin may lie beyond the largest number.
+        centres = {
+            name: np.linspace(*span, 2 * cells + 1)[1::2] * 10.0**power
+            for name, span, cells, power in zip(names, (across, up), _CELLS, powers, strict=True)
+        }
     rng = np.random.default_rng(0)
     shown = rng.choice(complete, min(_POINTS, complete.size), replace=False)
     spread = [_gap(column) for column in points[complete].T]
     dots = points[shown] + rng.uniform(-0.3, 0.3, (shown.size, 2)) * spread
     truth = rows[model.target.name].gather(shown)
     paint = _by_value if model.classes is None else _by_class
-    return Regions((*across, *up), dots, *paint(model, centres, truth))
+    return Regions((*across, *up), powers, dots, *paint(model, centres, truth))
 
 
 def _by_class(
@@ -118,12 +125,18 @@ def average(model: FrozenModel, centres: dict[str, Floats], values: Floats) -> F
     return corners.cumsum(0).cumsum(1)[:-1, :-1]
 
 
+def _power(values: Floats) -> int:
+    """0, unless the values are too large or too small to subtract and to plot as they are."""
+    power = int(f"{np.abs(values).max():e}".partition("e")[2])
+    return max(power, -300) if abs(power) > 100 else 0
+
+
 def _span(values: Floats) -> tuple[float, float]:
     """The range of all but the outliers, with a margin."""
     low, high = np.quantile(values, [0.01, 0.99]).tolist()
     if low == high:
         low, high = float(values.min()), float(values.max())
-    margin = max((high - low or abs(high) or 1) / 25, _gap(values) / 2)
+    margin = max((high - low or abs(high) or 1) / 25, _gap(values) / 2, abs(high) * _RESOLUTION)
     return low - margin, high + margin
 
 

@@ -7,9 +7,9 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from prunery.exports.captions import percent
+from prunery.exports.wording import percent
 from prunery.metrics import METRICS
-from prunery.model.rules import show
+from prunery.model.rules import displayed
 from prunery.report import wording
 
 
@@ -27,7 +27,8 @@ def environment(*packages: str) -> Environment:
         leaves=wording.leaves,
         short=lambda value: f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,g}",
         percent=percent,
-        show=show,
+        rows=lambda amount: wording.count(amount, "row"),
+        show=displayed,
         whole="{:,}".format,
     )
     return templates

@@ -1,24 +1,40 @@
-"""The report's tree drawings: the chosen tree in linked parts, and its neighbours on the path."""
+"""The report's trees: the chosen one in linked parts, and its neighbours on the path.
+
+A drawing needs a wide screen. So each tree is also an outline, whose lines a browser can wrap on a
+phone and break across printed pages.
+"""
 
 import heapq
-from dataclasses import replace
 from typing import NamedTuple
 
-from prunery.exports.captions import outcome, shorten
-from prunery.exports.svg import Drawings
+from prunery.exports import wording
+from prunery.exports.drawing.svg import Drawings
 from prunery.model.path_trees import PathTrees
-from prunery.model.rules import leaves
+from prunery.model.rules import isolated, leaves
 from prunery.report.path import PathView, Zone
 from prunery.results.tuning import Candidate, Measured
 
 _PART_LEAVES = 20
-_PART_DEPTH = 5
-_PART_WIDTH = 1250
+_PART_DEPTHS = range(8, 2, -1)
+_WHOLE_LEAVES = 40
+"""A tree of up to this many leaves is one drawing, if that is no wider than the next."""
+_WIDEST = 1450
+_PRINTED_LEAVES, _PRINTED_WIDTH = 20, 1000
 _PARTS_BYTES = 2_000_000
+_OUTLINE_LEAVES = 1000
 _STOPS = 24
+_STOPS_BYTES = 1_500_000
 _RULES = 500
 _RULES_BYTES = 250_000
-_CLAUSE_ROOM = 200
+
+
+class Answer(NamedTuple):
+    """What a leaf serves, and what was observed in it."""
+
+    outcome: str
+    colour: str
+    probability: str
+    observed: str
 
 
 class Part(NamedTuple):
@@ -32,6 +48,19 @@ class Part(NamedTuple):
     svg: str
 
 
+class Line(NamedTuple):
+    """A node of an outline, under the test that leads to it."""
+
+    node: int
+    depth: int
+    column: str
+    values: str
+    rows: int
+    answer: Answer | None
+    folded: int
+    """How many leaves below it are left out."""
+
+
 class Stop(NamedTuple):
     """One position of the slider."""
 
@@ -39,15 +68,15 @@ class Stop(NamedTuple):
     alpha: float
     zone: Zone
     best: bool
+    chosen: bool
+    outline: list[Line]
     svg: str | None
-    """None for the chosen tree, which has parts instead."""
+    """None if it would be too large, and for the chosen tree, which has parts instead."""
 
 
 class LeafRule(NamedTuple):
     clauses: list[str]
-    outcome: str
-    colour: str
-    probability: float | None
+    answer: Answer
     rows: int
 
 
@@ -61,53 +90,88 @@ def parts(drawings: Drawings) -> tuple[list[Part], list[int]]:
         _, root, trail = heapq.heappop(pending)
         folded = _folds(drawings, root)
         svg = drawings.draw(root, folded, link="#branch-")
-        drawn.append(Part(root, trail, _clauses(drawings, root), drawings.leaf_counts[root], svg))
-        room -= len(svg.encode())
+        rule = drawings.rules.clauses(root, isolated)
+        drawn.append(Part(root, trail, rule, drawings.leaf_counts[root], svg))
+        room -= len(svg.encode()) + sum(map(len, rule))
         for node in folded:
             heapq.heappush(pending, (-rows[node], node, [*trail, root]))
     return drawn, [root for _, root, _ in pending]
 
 
-def stops(path: PathView, path_trees: PathTrees, selected: Candidate) -> list[Stop]:
-    """Trees along the path, largest first, as on the chart."""
-    largest = path_trees.model.nodes.left.count(None)
-    found = []
-    for step in path.spread(_STOPS, largest):
+def prints_as_drawing(drawings: Drawings) -> bool:
+    """Whether the whole drawing can be read on one upright page."""
+    return _fits(drawings, 0, _PRINTED_LEAVES, _PRINTED_WIDTH)
+
+
+def stops(
+    drawings: Drawings, path: PathView, path_trees: PathTrees, selected: Candidate
+) -> list[Stop]:
+    """Trees along the path, largest first, as on the chart. A preview shows every leaf."""
+    found, room = [], _STOPS_BYTES
+    for step in reversed(path.spread(_STOPS, path_trees.model.nodes.left.count(None))):
         tree, zone, best = path[step], path.zone(step), step == path.best
         if step == path.chosen:
-            found.append(Stop(selected, selected.params.ccp_alpha, zone, best, None))
-        else:
-            drawings = Drawings(path_trees.at(tree.ccp_alpha))
-            svg = drawings.draw(folded=_folds(drawings, 0))
-            found.append(Stop(tree, tree.ccp_alpha, zone, best, svg))
-    return found
+            alpha = selected.params.ccp_alpha
+            found.append(Stop(selected, alpha, zone, best, True, outline(drawings), None))
+        elif room > 0:
+            preview = Drawings(path_trees.at(tree.ccp_alpha))
+            lines, svg = outline(preview), preview.draw() if _fits(preview, 0) else None
+            found.append(Stop(tree, tree.ccp_alpha, zone, best, False, lines, svg))
+            room -= len(svg or "") + sum(len(line.values) for line in lines)
+    return found[::-1]
+
+
+def outline(drawings: Drawings) -> list[Line]:
+    """Each node, followed by its branches."""
+    nodes, captions = drawings.model.nodes, drawings.captions
+    folded, lines, pending = drawings.fold(0, _OUTLINE_LEAVES), [], [(0, 0)]
+    while pending:
+        node, depth = pending.pop()
+        left = nodes.left[node]
+        column, values = (captions.column(node), captions.values(node)) if node else ("", [])
+        answer = _answer(drawings, node) if left is None else None
+        hidden = drawings.leaf_counts[node] if node in folded else 0
+        lines.append(Line(node, depth, column, " ".join(values), nodes.rows[node], answer, hidden))
+        if left is not None and not hidden:
+            pending += [(left + 1, depth + 1), (left, depth + 1)]
+    return lines
 
 
 def leaf_rules(drawings: Drawings) -> list[LeafRule]:
     """The rules that fit in a report, most rows first."""
-    model, nodes = drawings.model, drawings.model.nodes
+    rows = drawings.model.nodes.rows
     found, room = [], _RULES_BYTES
-    for leaf in heapq.nlargest(_RULES, leaves(model), key=nodes.rows.__getitem__):
-        clauses = _clauses(drawings, leaf)
+    for leaf in heapq.nlargest(_RULES, leaves(drawings.model), key=rows.__getitem__):
+        clauses = [
+            drawings.rules.stated(condition).text(isolated)
+            for condition in drawings.rules.conditions(leaf).values()
+        ]
+        found.append(LeafRule(clauses or ["always"], _answer(drawings, leaf), rows[leaf]))
         if (room := room - sum(map(len, clauses))) < 0:
             break
-        probability = nodes.value[leaf][nodes.label[leaf]] if nodes.label else None
-        answer, colour = outcome(model, leaf), drawings.colours[leaf]
-        found.append(LeafRule(clauses, answer, colour, probability, nodes.rows[leaf]))
     return found
 
 
+def _answer(drawings: Drawings, leaf: int) -> Answer:
+    model = drawings.model
+    return Answer(
+        isolated(wording.outcome(model, leaf)),
+        drawings.colours[leaf],
+        wording.probability(model, leaf),
+        wording.observed(model, leaf),
+    )
+
+
+def _fits(drawings: Drawings, root: int, size: int = _WHOLE_LEAVES, width: int = _WIDEST) -> bool:
+    return drawings.leaf_counts[root] <= size and drawings.width(root, ()) <= width
+
+
 def _folds(drawings: Drawings, root: int) -> set[int]:
-    """Where a part ends: a level sooner if the page would have to shrink its text to fit it."""
-    folded = drawings.fold(root, _PART_LEAVES, _PART_DEPTH)
-    if folded and drawings.width(root, folded) > _PART_WIDTH:
-        return drawings.fold(root, _PART_LEAVES, _PART_DEPTH - 1)
+    """Where a part ends: as deep as it can go before the page would have to shrink its text."""
+    if _fits(drawings, root):
+        return set()
+    for depth in _PART_DEPTHS:
+        folded = drawings.fold(root, _PART_LEAVES, depth)
+        if drawings.width(root, folded) <= _WIDEST:
+            break
     return folded
-
-
-def _clauses(drawings: Drawings, node: int) -> list[str]:
-    """A node's rule, which speaks of missing values only in columns that had some."""
-    return [
-        shorten(str(replace(c, missing=c.missing and c.feature.had_missing)), _CLAUSE_ROOM)
-        for c in drawings.rules.conditions(node).values()
-    ] or ["always"]

@@ -9,12 +9,11 @@ from msgspec.json import encode
 
 from prunery.arrays import Ints
 from prunery.model.rules import literal, prediction
-from prunery.replies.predictions import Explanation
 from prunery.serving.served import Answer, ServedModel
 from prunery.spec import Label
 
 _BLOCK_CELLS = 2**15
-_EXPLANATION = list(Explanation.model_fields)
+_EXPLANATION = ["leaf", "rule", "support"]
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 
@@ -32,7 +31,7 @@ def as_json(
     served: ServedModel, answer: Answer, explain: bool, kept: pl.DataFrame | None = None
 ) -> Iterator[bytes]:
     """The parts of a `Predictions` object."""
-    leaves, warnings = answer
+    leaves, warnings, _ = answer
     yield served.opening_json + b',"predictions":['
     yield from joined(served, served.prediction_json, leaves)
     if served.model.classes is not None:
@@ -40,8 +39,8 @@ def as_json(
         yield from joined(served, served.probabilities_json, leaves)
     if explain:
         yield b'],"explanations":['
-        abridged = served.must_abridge(leaves)
-        yield from joined(served, lambda leaf: served.explanation_json(leaf, abridged), leaves)
+        abridged = served.must_abridge(cases := answer.cases)
+        yield from joined(served, lambda case: served.explanation_json(case, abridged), cases)
     yield b'],"warnings":' + encode(warnings)
     if kept is not None:
         yield b',"kept":' + kept.select(pl.all().implode()).write_ndjson().encode().rstrip()
@@ -58,13 +57,15 @@ def joined(served: ServedModel, encoded: Callable[[int], bytes], leaves: Ints) -
 
 
 def as_csv(
-    served: ServedModel, leaves: Ints, explain: bool, kept: pl.DataFrame | None
+    served: ServedModel, answer: Answer, explain: bool, kept: pl.DataFrame | None
 ) -> Iterator[bytes]:
     """The parts of a CSV file in which a spreadsheet will run nothing."""
-    reached = np.flatnonzero(np.bincount(leaves))
-    by_leaf = _leaf_table(served, reached)
+    cases = answer.cases if explain else answer.leaves
+    lowest = cases.min(initial=0)
+    reached = np.flatnonzero(np.bincount(cases - lowest)) + lowest
+    by_leaf = _leaf_table(served, np.maximum(reached, ~reached))
     if explain:
-        abridged = served.must_abridge(leaves)
+        abridged = served.must_abridge(cases)
         by_leaf = by_leaf.hstack(
             pl.DataFrame([served.explanation(i, abridged) for i in reached.tolist()], _EXPLANATION)
         )
@@ -72,8 +73,8 @@ def as_csv(
     names = [f"input_{c.name}" if c.name in by_leaf.columns else c.name for c in echoed]
     yield _csv([pl.Series([name]) for name in (*names, *by_leaf.columns)])
     step = _BLOCK_CELLS // served.width + 1
-    for start in range(0, len(leaves), step):
-        block = by_leaf[np.searchsorted(reached, leaves[start : start + step])]
+    for start in range(0, len(cases), step):
+        block = by_leaf[np.searchsorted(reached, cases[start : start + step])]
         yield _csv([*(column.slice(start, step) for column in echoed), *block])
 
 

@@ -7,14 +7,16 @@ from typing import Annotated, Literal
 
 import polars as pl
 import simdjson
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from prunery.arrays import Floats
 from prunery.exports.formats import FORMATS, FormatName, export
 from prunery.exports.sql import Dialect
 from prunery.limits import Limits
 from prunery.model.encoding import encode
+from prunery.model.leaves import leaf_table
 from prunery.model.plain import NotPlain
+from prunery.results.leaves import Leaf
 from prunery.serving import tensor_replies, tensors
 from prunery.serving.answers import Headers as Headers
 from prunery.serving.answers import Reply, as_csv, as_json
@@ -27,6 +29,7 @@ _PLAIN_BYTES = 2**26
 """Larger JSON goes to the table reader, whose use of memory is capped."""
 _SMALL_TREE_NODES = 2000
 _WARNINGS_IN_HEADER = 10
+_LEAVES = TypeAdapter(list[Leaf])
 
 
 class PredictOptions(ReadOptions):
@@ -59,7 +62,7 @@ class Predict(_OnBody):
             return Reply(as_json(served, answer, explain, kept))
         brief = [w | {"column": w["column"][:100]} for w in answer.warnings[:_WARNINGS_IN_HEADER]]
         headers = {"Prunery-Model-Id": served.id, "Prunery-Warnings": json.dumps(brief)}
-        return Reply(as_csv(served, answer.leaves, explain, kept), _typed("text/csv") | headers)
+        return Reply(as_csv(served, answer, explain, kept), _typed("text/csv") | headers)
 
     def _read(self, served: ServedModel) -> tuple[Floats, pl.DataFrame | None]:
         source, options = self.source, self.options
@@ -84,13 +87,22 @@ class Infer(_OnBody):
         return tensor_replies.reply(served, self.ref, request, answer)
 
 
-class Export(BaseModel):
+class _OnTree(BaseModel):
+    def is_heavy(self, served: ServedModel) -> bool:
+        return len(served.model.nodes.left) > _SMALL_TREE_NODES
+
+
+class ListLeaves(_OnTree):
+    kind: Literal["leaves"] = "leaves"
+
+    def reply(self, served: ServedModel) -> Reply:
+        return Reply([_LEAVES.dump_json(leaf_table(served.model), exclude_none=True)])
+
+
+class Export(_OnTree):
     kind: Literal["export"] = "export"
     format: FormatName
     dialect: Dialect
-
-    def is_heavy(self, served: ServedModel) -> bool:
-        return len(served.model.nodes.left) > _SMALL_TREE_NODES
 
     def reply(self, served: ServedModel) -> Reply:
         kind = FORMATS[self.format]
@@ -100,7 +112,7 @@ class Export(BaseModel):
         )
 
 
-Order = Predict | Infer | Export
+Order = Predict | Infer | ListLeaves | Export
 
 
 def _typed(media_type: str) -> Headers:

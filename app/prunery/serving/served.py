@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.json import encode
 
-from prunery.arrays import Floats, Ints
+from prunery.arrays import Flags, Floats, Ints
 from prunery.errors import TooLarge
 from prunery.limits import Limits
 from prunery.model.encoding import UNSEEN
 from prunery.model.frozen import FrozenModel
+from prunery.model.leaves import observations
 from prunery.model.plain import PlainReader
 from prunery.model.predictor import Predictor
 from prunery.model.rules import Rules, prediction
@@ -35,6 +36,13 @@ class Answer(NamedTuple):
     leaves: Ints
     warnings: list[dict[str, Any]]
     """`InputWarning`s, as plain data."""
+    gaps: Flags | None = None
+    """The rows that lack a value which no training row lacked."""
+
+    @property
+    def cases(self) -> Ints:
+        """What each row's explanation depends on: its leaf, or `~leaf` if it is one of `gaps`."""
+        return self.leaves if self.gaps is None else np.where(self.gaps, ~self.leaves, self.leaves)
 
 
 class ServedModel:
@@ -79,32 +87,41 @@ class ServedModel:
         nodes = self.model.nodes
         listed = sum(len(levels or ()) for levels in nodes.levels)
         known = sum(len(feature.levels or ()) for feature in self.required)
-        per_node = 2000 + 80 * self.width
+        per_node = 3000 + 120 * self.width
         return 100_000 + per_node * len(nodes.left) + 300 * (listed + known + len(self.required))
 
     @cached_property
     def rules(self) -> Rules:
         return Rules(self.model)
 
-    def _explanation(self, leaf: int, abridged: bool) -> dict[str, Any]:
-        clauses = self.rules.clauses(leaf)
+    def _explanation(self, case: int, abridged: bool) -> dict[str, Any]:
+        """Of one of an answer's `cases`. The rule speaks of unexpected gaps to rows with one."""
+        leaf = max(case, ~case)
+        clauses = self.rules.clauses(leaf, every_gap=case < 0)
         rule = " and ".join(map(_abridged, clauses) if abridged else clauses)
-        return {"leaf": leaf, "rule": rule, "support": self.model.nodes.rows[leaf]}
+        about = {"leaf": leaf, "rule": rule, "support": self.model.nodes.rows[leaf]}
+        return about | observations(self.model, leaf)
 
-    def must_abridge(self, leaves: Ints) -> bool:
+    def must_abridge(self, cases: Ints) -> bool:
         """Whether these rows' whole rules, which can list thousands of levels, are too long."""
         total = 0
-        for leaf, rows in Counter(leaves[:_RULE_ROWS].tolist()).items():
-            total += rows * len(self.explanation_json(leaf, False))
+        for case, rows in Counter(cases[:_RULE_ROWS].tolist()).items():
+            total += rows * len(self.explanation_json(case, False))
             if total > _RULE_BYTES:
                 return True
-        return len(leaves) > _RULE_ROWS
+        return len(cases) > _RULE_ROWS
 
     def predict(self, values: Floats, limits: Limits) -> Answer:
         """The answer to an encoded (required, rows) matrix. Every serving route comes here."""
         if values.shape[1] > (most := min(limits.max_rows, limits.max_cells // self.width)):
             raise TooLarge(f"This model answers at most {most:,} rows at once. Send fewer.")
-        return Answer(self.predictor.route(values), self._warnings(values))
+        gaps = None
+        if warnings := self._warnings(values):
+            gaps = np.zeros(values.shape[1], np.bool_)
+            for feature, cells in zip(self.required, values, strict=True):
+                if not feature.had_missing:
+                    gaps |= np.isnan(cells)
+        return Answer(self.predictor.route(values), warnings, gaps)
 
     def _warnings(self, values: Floats) -> list[dict[str, Any]]:
         ordinary = values > self._floors

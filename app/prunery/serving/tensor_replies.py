@@ -54,7 +54,7 @@ def outputs_of(served: ServedModel) -> dict[str, tuple[str, list[int]]]:
 
 def reply(served: ServedModel, name: str, request: InferenceRequest, answer: Answer) -> Reply:
     """An `InferenceResponse` to a request."""
-    (leaves, warnings), offered = answer, outputs_of(served)
+    (leaves, warnings, _), offered = answer, outputs_of(served)
     about: dict[str, Any] = {"model_name": name, "model_version": served.id, "id": request.id or ""}
     if warnings:
         about["parameters"] = {"warnings": encode(warnings).decode()}

@@ -112,6 +112,11 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
         """By node, all that need be known of the rows that end in `leaves`."""
         return tally_classes(left, leaves, target, weight, len(self.classes))
 
+    def observed(self, left: Ints, leaves: Ints, target: Floats, weight: Floats) -> dict[str, Any]:
+        """The field of a model's nodes that says what those rows showed."""
+        counts = self.tally(left, leaves, target, np.ones(len(target)))
+        return {"counts": counts.astype(np.int64).tolist()}
+
     def node_weights(self, tally: Floats) -> Floats:
         return np.asarray(np.einsum("nk->n", tally))
 

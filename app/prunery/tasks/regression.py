@@ -52,6 +52,9 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
     def tally(self, left: Ints, leaves: Ints, target: Floats, weight: Floats) -> Floats:
         return tally_moments(left, leaves, target, weight)
 
+    def observed(self, left: Ints, leaves: Ints, target: Floats, weight: Floats) -> dict[str, Any]:
+        return {"mean": self.tally(left, leaves, target, weight)[:, MEAN].tolist()}
+
     def node_weights(self, tally: Floats) -> Floats:
         return np.ascontiguousarray(tally[:, WEIGHT])
 

@@ -7,7 +7,7 @@ import numpy as np
 from prunery.arrays import Flags
 from prunery.builders.fitted import FittedTree
 from prunery.builders.training import Training
-from prunery.engine.tree import LEAF
+from prunery.engine.tree import LEAF, route
 from prunery.metrics import METRICS
 from prunery.metrics.record import Prediction
 from prunery.model.frozen import FrozenModel, Nodes
@@ -44,7 +44,7 @@ def freeze(
             else feature.model_copy(update={"levels": []})
             for i, feature in enumerate(training.features)
         ],
-        nodes=_nodes(fitted, predicted),
+        nodes=_nodes(training, fitted, predicted),
         scoring=scoring,
         weight=training.weight_column,
         params=params,
@@ -54,12 +54,14 @@ def freeze(
     )
 
 
-def _nodes(fitted: FittedTree, predicted: Prediction) -> Nodes:
+def _nodes(training: Training, fitted: FittedTree, predicted: Prediction) -> Nodes:
     tree, (values, labels) = fitted.tree, predicted
     splits = tree.feature != LEAF
     levels: list[list[int] | None] = [None] * len(splits)
     for node in np.flatnonzero(splits & np.isnan(tree.threshold)):
         levels[node] = tree.levels[tree.levels_start[node] : tree.levels_stop[node]].tolist()
+    # What was observed comes from the real rows, whatever the served values were estimated from.
+    leaves = route(tree, training.columns.values, training.all_rows)
     return Nodes.model_construct(
         feature=_or_none(tree.feature, splits),
         left=_or_none(tree.left, splits),
@@ -69,6 +71,7 @@ def _nodes(fitted: FittedTree, predicted: Prediction) -> Nodes:
         rows=fitted.growth.rows.tolist(),
         value=values.tolist(),
         label=labels.tolist() or None,
+        **training.task.observed(tree.left, leaves, training.target, training.weight),
     )
 
 

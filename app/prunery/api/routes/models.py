@@ -15,7 +15,8 @@ from prunery.exports.formats import FORMATS, FormatName
 from prunery.exports.sql import Dialect
 from prunery.replies.common import Page
 from prunery.replies.models import ModelSummary, ModelView
-from prunery.serving.orders import Export
+from prunery.results.leaves import Leaf
+from prunery.serving.orders import Export, ListLeaves
 from prunery.storage import aliases, models
 from prunery.storage.schema import page
 
@@ -47,6 +48,12 @@ def delete_model(ref: Ref, service: Service) -> None:
     with service.database.writing() as session:
         aliases.delete_model(session, ref)
     service.models.forget(ref)
+
+
+@router.get("/{ref}/leaves", response_model=list[Leaf], responses=problems(404))
+async def list_leaves(served: Served) -> Response:
+    """Each leaf, from left to right: its rule, what it serves and what was observed in it."""
+    return await spooled(ListLeaves(), served)
 
 
 _EXPORTS = text_reply("The file.", {kind.media_type: kind.example for kind in FORMATS.values()})

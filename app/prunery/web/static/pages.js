@@ -110,7 +110,11 @@ const actions = {
       .slice(0, 5);
     $("#answer").textContent = reply.classes
       ? answer
-      : answer.toLocaleString("en", { maximumSignificantDigits: 6 });
+      : answer.toLocaleString("en", {
+          maximumSignificantDigits: 6,
+          maximumFractionDigits: 2,
+          roundingPriority: "morePrecision",
+        });
     $("#probabilities").textContent = likeliest
       .map(([share, label]) => `${label}: ${(100 * share).toFixed(1)}%`)
       .join(" · ");

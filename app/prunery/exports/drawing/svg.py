@@ -6,39 +6,37 @@ hundreds of leaves as easy to scroll as a page, and gives long names room.
 """
 
 import heapq
-import textwrap
-import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from math import inf
 
-from prunery.exports.captions import (
-    branch_caption,
-    class_colour,
-    node_colours,
-    outcome,
-    percent,
-    shorten,
-)
+from prunery.exports import wording
+from prunery.exports.drawing.captions import Captions
+from prunery.exports.drawing.colours import class_colour, node_colours
+from prunery.exports.drawing.lettering import ems, shorten, wrap
 from prunery.model.frozen import FrozenModel
-from prunery.model.rules import Rules, show
+from prunery.model.rules import Rules, isolated, show
 
 _FONT = 12
 _LINE = 15
 _MARGIN = 16
 _PADDING = 8
-_BRANCH_LENGTH = 34
+_BRANCH_LENGTH = 28
 _THICKEST = 22
-_BAR = 110
+_BAR = 80
+_GUTTER = 16
 _LEADER = 24
 _FURTHEST_TABLE = 1400
 _NEARER_TABLE = 840
 """Where a wider tree has its table. Leaves beyond it have their figures beside them."""
 _FURTHEST_DROP = 90
 """How far a split may sit below its first branch, so that a tall tree's root is near the top."""
-_LINE_ROOM = 28
+_LINE_ROOM = 26
 """Characters on one line of a card."""
+_CARD_LINES = 12
+"""A longer list of levels is set out below the drawing."""
 _LEGEND_CLASSES = 40
 _INK, _MUTED, _FAINT = "#1c2430", "#566170", "#d5d9df"
 
@@ -46,25 +44,26 @@ _INK, _MUTED, _FAINT = "#1c2430", "#566170", "#d5d9df"
 @dataclass
 class _Card:
     node: int
-    heading: str
+    heading: list[str]
     lines: list[str]
     x: float
     y: float = 0
     """The card's middle."""
 
-    @property
+    @cached_property
     def right(self) -> float:
-        return self.x + max(map(_width, [self.heading, *self.lines])) + 2 * _PADDING
+        return self.x + max(map(_width, [*self.heading, *self.lines])) + 2 * _PADDING
 
     @property
     def height(self) -> int:
-        return _LINE * (1 + len(self.lines)) + 6
+        return _LINE * (len(self.heading) + len(self.lines)) + 6
 
 
 def draw(model: FrozenModel, max_leaves: int = 2000) -> str:
     """The whole tree. Past `max_leaves`, the branches with the fewest rows are folded."""
     drawings = Drawings(model)
-    return drawings.draw(folded=drawings.fold(0, max_leaves))
+    notes = wording.footnotes(model, drawings.rules)
+    return drawings.draw(folded=drawings.fold(0, max_leaves), notes=notes)
 
 
 class Drawings:
@@ -72,6 +71,7 @@ class Drawings:
 
     def __init__(self, model: FrozenModel) -> None:
         self.model, self.rules = model, Rules(model)
+        self.captions = Captions(model, self.rules)
         self.colours, self.tints = node_colours(model), node_colours(model, 0.2)
         self.lowest, self.highest = min(model.nodes.value)[0], max(model.nodes.value)[0]
         self.leaf_counts = [1] * len(model.nodes.left)
@@ -98,12 +98,14 @@ class Drawings:
     def width(self, root: int, folded: Collection[int]) -> float:
         return _Sheet(self, root, folded, "").width
 
-    def draw(self, root: int = 0, folded: Collection[int] = (), link: str = "") -> str:
+    def draw(
+        self, root: int = 0, folded: Collection[int] = (), link: str = "", notes: Sequence[str] = ()
+    ) -> str:
         """An `<svg>` element with no ids, styles or scripts, so that a page can hold many.
 
         A folded split says how many leaves it holds, and links to `link` followed by its number.
         """
-        return _Sheet(self, root, folded, link).render()
+        return _Sheet(self, root, folded, link).render(notes)
 
 
 class _Sheet:
@@ -113,16 +115,38 @@ class _Sheet:
         self.tree, self.root, self.folded, self.link = tree, root, folded, link
         self.model, self.nodes, self.rules = tree.model, tree.model.nodes, tree.rules
         self.splits: dict[int, int] = {}
+        self.long_lists: list[list[str]] = []
         self.cards = self._lay_out()
         self.ends = [card for card in self.cards.values() if card.node not in self.splits]
         self.outcomes = {end.node: self._outcome(end.node) for end in self.ends}
-        self.target = shorten(show(self.model.target.name), 24)
+        self.target = isolated(shorten(show(self.model.target.name), 24))
 
         reach = max(card.right for card in self.ends) + _LEADER
         self.table_x = reach if reach <= _FURTHEST_TABLE else _NEARER_TABLE
         self.bar_x = self.table_x + max(map(_width, [self.target, *self.outcomes.values()])) + 36
-        self.rows_x = self.bar_x + _BAR + 60 + _width(f"{self.nodes.rows[root]:,}")
-        self.width = self.rows_x + reach - self.table_x + 48 + _MARGIN
+        self.columns: list[tuple[str, dict[int, str], float]] = []
+        """The table's figures: a heading, each end's text, and where the texts end."""
+        self.table_end = self.bar_x + _BAR
+        for heading, cells in self._figures():
+            self.table_end += _GUTTER + max(map(_width, [heading, *cells.values()]))
+            self.columns.append((heading, cells, self.table_end))
+        self.width = self.table_end + reach - self.table_x + _MARGIN
+
+    def _figures(self) -> Iterator[tuple[str, dict[int, str]]]:
+        model, rows = self.model, self.nodes.rows
+        ends = [end.node for end in self.ends]
+        leaves = [node for node in ends if node not in self.folded]
+        sizes = {node: f"{rows[node]:,}" for node in ends}
+        seen = {node: wording.observed(model, node) for node in leaves}
+        if model.classes:
+            yield "", {node: wording.probability(model, node) for node in leaves}
+        if self.nodes.counts is not None:
+            yield wording.observed_title(model), sizes | seen
+        else:
+            if self.nodes.mean is not None:
+                yield wording.observed_title(model), seen
+            yield "rows", sizes
+        yield "share", {node: wording.percent(rows[node] / rows[0]) for node in ends}
 
     def _lay_out(self) -> dict[int, _Card]:
         """The drawn nodes, parents first: an end takes the next line, a split sits between two."""
@@ -148,20 +172,25 @@ class _Sheet:
 
     def _outcome(self, node: int) -> str:
         if node not in self.folded:
-            return shorten(outcome(self.model, node), 24)
+            return self.tree.captions.outcome(node)
         leaves = f"{self.tree.leaf_counts[node]:,} leaves"
         return f"Open {leaves} ›" if self.link else leaves
 
-    def _words(self, node: int) -> tuple[str, list[str]]:
+    def _words(self, node: int) -> tuple[list[str], list[str]]:
         if node == 0:
-            return "all rows", [f"{self.nodes.rows[0]:,}"]
-        name = shorten(show(self.rules.branch(node).feature.name), _LINE_ROOM)
-        caption = branch_caption(self.rules, node, 2 * _LINE_ROOM - 4)
-        return name, textwrap.wrap(caption, _LINE_ROOM, break_on_hyphens=False)
+            return ["training rows"], [f"{self.nodes.rows[0]:,}"]
+        name, values = self.tree.captions.column(node), self.tree.captions.values(node)
+        if len(lines := wrap(values, _LINE_ROOM)) > _CARD_LINES:
+            title = f"{len(self.long_lists) + 1}"
+            self.long_lists.append([f"List {title}, of {name}:", *values])
+            lines = [f"in list {title}, below"]
+        return wrap([name], _LINE_ROOM), lines
 
-    def render(self) -> str:
+    def render(self, notes: Sequence[str]) -> str:
         legend, top = self._legend()
-        height = top + 16 + max(card.y + card.height / 2 for card in self.ends) + _MARGIN
+        bottom = top + 16 + max(card.y + card.height / 2 for card in self.ends)
+        footer = self._footer([*self.long_lists, *([note] for note in notes)])
+        height = bottom + _LINE * (len(footer) + bool(footer)) + _MARGIN
         title = f"Decision tree for {show(self.model.target.name)}"
         return "\n".join([
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{self.width:.0f}" '
@@ -175,8 +204,21 @@ class _Sheet:
             *(part for node in self.splits for part in self._branches(node)),
             "</g>",
             *map(self._node, self.cards.values()),
-            "</g></svg>\n",
+            "</g>",
+            *(
+                _text(_MARGIN, bottom + _LINE * (i + 1.5), line, _MUTED)
+                for i, line in enumerate(footer)
+            ),
+            "</svg>\n",
         ])  # fmt: skip
+
+    def _footer(self, paragraphs: list[list[str]]) -> list[str]:
+        lines = []
+        for phrases in paragraphs:
+            text = " ".join(phrases)
+            room = 0.95 * (self.width - 2 * _MARGIN) * len(text) / _width(text)
+            lines += wrap(phrases, int(room))
+        return lines
 
     def _legend(self) -> tuple[list[str], int]:
         """The classes' colours, wrapped to the drawing's width, and the height that they take."""
@@ -185,7 +227,7 @@ class _Sheet:
             return [], _MARGIN + 8
         parts, x, y = [], float(_MARGIN), _MARGIN + 6
         for index, label in enumerate(classes):
-            text = shorten(show(label), 24)
+            text = self.tree.captions.label(label)
             if x + _width(text) + 16 > self.width - _MARGIN:
                 x, y = _MARGIN, y + 20
             parts += [_box(x, y - 6, 12, 12, class_colour(index), 3), _text(x + 16, y, text)]
@@ -193,11 +235,12 @@ class _Sheet:
         return parts, y + 26
 
     def _headings(self, y: int) -> Iterator[str]:
-        bar = "probability" if self.model.classes else "lowest to highest"
+        bar = "probability" if self.model.classes else "low to high"
         yield _text(self.table_x, y, self.target, _MUTED)
         yield _text(self.bar_x, y, bar, _MUTED)
-        yield _text(self.rows_x + 48, y, "training rows", _MUTED, anchor="end")
-        yield _box(self.table_x, y + 11, self.rows_x + 48 - self.table_x, 1, _FAINT)
+        for heading, _, x in self.columns:
+            yield _text(x, y, heading, _MUTED, anchor="end")
+        yield _box(self.table_x, y + 11, self.table_end - self.table_x, 1, _FAINT)
 
     def _branches(self, node: int) -> Iterator[str]:
         """Two bands that leave a split side by side, each as thick as its share of the rows."""
@@ -222,8 +265,8 @@ class _Sheet:
         if node in self.folded:
             parts.append(_box(card.x + 3, top + 3, *size, self.tree.colours[node], 6))
         parts.append(_box(card.x, top, *size, self.tree.tints[node], 6))
-        parts.append(_text(x, top + 11, card.heading, _MUTED))
-        parts += [_text(x, top + 11 + _LINE * i, line) for i, line in enumerate(card.lines, 1)]
+        for i, line in enumerate([*card.heading, *card.lines]):
+            parts.append(_text(x, top + 11 + _LINE * i, line, _MUTED * (i < len(card.heading))))
         if node not in self.splits:
             shift = max(0, card.right + _LEADER - self.table_x)
             parts.append(
@@ -236,16 +279,17 @@ class _Sheet:
         return f'<g data-node="{node}">{"".join(parts)}</g>'
 
     def _tooltip(self, node: int) -> str:
-        clauses = [shorten(clause, 400) for clause in self.rules.clauses(node)]
         if node in self.splits and node != self.root:
-            clauses = [shorten(str(self.rules.branch(node)), 400)]
-        about = f"node {node}: {outcome(self.model, node)}, {self.nodes.rows[node]:,} rows"
-        return f"{about}\n" + "\nand ".join(clauses)
+            clauses = [self.rules.stated(self.rules.branch(node)).text(isolated)]
+        else:
+            clauses = self.rules.clauses(node, isolated)
+        about = f"node {node}: {self.tree.captions.outcome(node)}, {self.nodes.rows[node]:,} rows"
+        return f"{about}\n" + "\nand ".join(shorten(clause, 400) for clause in clauses)
 
     def _table_row(self, node: int, y: float) -> Iterator[str]:
-        rows = self.nodes.rows[node]
-        yield _text(self.rows_x, y, f"{rows:,}", anchor="end")
-        yield _text(self.rows_x + 48, y, percent(rows / self.nodes.rows[0]), _MUTED, anchor="end")
+        for _, cells, x in self.columns:
+            if node in cells:
+                yield _text(x, y, cells[node], anchor="end")
         labels, value = self.nodes.label, self.nodes.value[node]
         colour = self.tree.colours[node] if labels is None else class_colour(labels[node])
         if node in self.folded:
@@ -255,7 +299,8 @@ class _Sheet:
             yield _text(self.table_x + 17, y, self.outcomes[node], bold=True)
         yield _box(self.bar_x, y - 5, _BAR, 10, "#eceef1")
         if labels is None:
-            share = (value[0] - self.tree.lowest) / (self.tree.highest - self.tree.lowest or 1)
+            low, high = self.tree.lowest / 2, self.tree.highest / 2  # Halves cannot overflow.
+            share = (value[0] / 2 - low) / (high - low or 1)
             yield _box(self.bar_x + share * (_BAR - 12), y - 6, 12, 12, colour, 6)
             return
         x = self.bar_x
@@ -263,21 +308,10 @@ class _Sheet:
             if share * _BAR >= 0.5:
                 yield _box(x, y - 5, share * _BAR, 10, class_colour(index))
             x += share * _BAR
-        if node not in self.folded:
-            yield _text(self.bar_x + _BAR + 42, y, percent(value[labels[node]]), anchor="end")
 
 
 def _width(text: str) -> float:
-    """Room enough for text in any usual sans-serif font, which only the viewer can measure."""
-    return _FONT * sum(map(_ems, text))
-
-
-def _ems(character: str) -> float:
-    if character in " ,.:;'!|ijlftrI()-/":
-        return 0.38
-    if character in "mwMW@%…" or unicodedata.east_asian_width(character) in "WF":
-        return 1.0
-    return 0.63 if character.islower() or character.isdigit() else 0.78
+    return _FONT * ems(text)
 
 
 def _box(x: float, y: float, width: float, height: float, fill: str, radius: int = 0) -> str:
