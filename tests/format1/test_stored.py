@@ -34,6 +34,11 @@ def client(tmp_path_factory):
         yield service.serve().client
 
 
+def test_a_stored_model_keeps_the_digest_that_ledgers_hold():
+    model = FrozenModel.model_validate_json((HERE / "model.json").read_text())
+    assert model.digest() == "db5afafb7306d9d8482c25b98719d33d7558fe79ab2ea9c6e56d8e3b1854fe9b"
+
+
 def test_a_stored_database_predicts_and_work_goes_on_in_it(client):
     reply = ok(client.post("/v1/models/live/predict", json={"rows": EXPECTED["rows"]}))
     for field in ("model_id", "predictions", "probabilities"):

@@ -112,7 +112,7 @@ def test_paper_has_the_evidence_first_and_then_the_whole_chosen_tree(browser, le
     assert "Left out id" in early
     assert " ".join(ascii_uppercase) in early
     assert len(rows) == 26
-    assert all(" ".join(re.findall(r"[A-Z]|[1-9]\d*", row)) in early for row in rows)
+    assert all(" ".join(row.split()) in early for row in rows)
     tree = text[text.index("The tree\n") : text.index("Every training row meets")]
     assert len(re.findall(r"observed \d+ of \d+", tree)) == 150
     assert "Open " not in tree
