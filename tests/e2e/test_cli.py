@@ -65,7 +65,7 @@ def test_help_imports_nothing_heavy(command):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
-    assert not imported & {"numpy", "polars", "fastapi", "sqlalchemy", "httpx", "rich"}
+    assert not imported & {"numpy", "polars", "fastapi", "sqlalchemy", "httpx", "tqdm"}
     assert ("Exit codes" if command else "prunery tune FILE") in done.stdout
 
 

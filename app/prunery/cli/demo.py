@@ -1,63 +1,56 @@
-"""`prunery demo`: the main job from end to end, over HTTP, in a scratch folder."""
+"""`prunery demo`: the main job from end to end, in a scratch store."""
 
-import os
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import indent
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from prunery.cli.client import connect
-from prunery.errors import PruneryError
-
-if TYPE_CHECKING:
-    import httpx
+from prunery.processes import starting_up
 
 
 @click.command()
 def demo() -> None:
     """Upload, tune and predict on scikit-learn's breast cancer table. Nothing is kept."""
+    click.echo("Starting Prunery…")
     with TemporaryDirectory(prefix="prunery-demo-") as folder:
-        os.environ.update(PRUNERY_DATA_DIR=folder, PRUNERY_DATABASE_URL="")
-        click.echo("Starting the service…")
-        with connect(None, with_worker=True) as client:
-            _show(client)
+        _show(Path(folder))
     click.echo("\nNext: `make serve`, then open http://127.0.0.1:8000 to tune a table of your own.")
 
 
-def _show(client: "httpx.Client") -> None:
-    import polars as pl
-    from sklearn.datasets import load_breast_cancer
+def _show(folder: Path) -> None:
+    with starting_up():
+        import polars as pl
+        from sklearn.datasets import load_breast_cancer
 
-    from prunery.cli.summary import verdict
-
-    def call(method: str, path: str, **request: Any) -> "httpx.Response":
-        click.secho(f"\n{method} {path}", bold=True)
-        return client.request(method, path, **request)
+        from prunery import Client
+        from prunery.cli.summary import verdict
+        from prunery.settings import Settings
 
     data = load_breast_cancer()
     table = pl.DataFrame(data.data, schema=list(map(str, data.feature_names)))
     table = table.with_columns(diagnosis=data.target_names[data.target])
     known, new = table[:-3], table[-3:]
 
-    dataset = call("POST", "/v1/datasets", content=known.write_csv()).json()
-    click.echo(f"  {dataset['n_rows']} rows and {len(dataset['columns'])} columns")
+    with Client(settings=Settings(data_dir=folder, database_url=None)) as client:
+        _step("Uploading a table", "POST /v1/datasets")
+        dataset = client.upload_dataset(known.write_csv().encode())
+        click.echo(f"  {dataset.n_rows} rows and {len(dataset.columns)} columns")
 
-    run = call("POST", "/v1/runs", json={"dataset_id": dataset["id"], "target": "diagnosis"}).json()
-    click.echo(f"  {run['status']}")
-    while True:
-        run = call("GET", f"/v1/runs/{run['id']}?wait=10").json()
-        click.echo(f"  {run['status']}")
-        if run["finished_at"]:
-            break
-    if run["status"] != "succeeded":
-        raise PruneryError(f"The run failed. {run['error']}")
-    click.echo(verdict(run))
+        _step("Tuning a tree", "POST /v1/runs")
+        click.echo("  The first run on a machine compiles the tree kernels, which takes a while.")
+        run = client.tune(dataset, "diagnosis")
+        click.echo(f"  The run {run.status}.\n\n{verdict(run)}")
 
-    model = f"/v1/models/{run['model_id']}"
-    click.echo(indent(call("GET", f"{model}/export?format=rules").text.rstrip(), "  "))
+        _step("Reading its rules", f"GET /v1/models/{run.model_id}/export?format=rules")
+        click.echo(indent(run.model.rules().rstrip(), "  "))
 
-    reply = call("POST", f"{model}/predict", json={"rows": new.drop("diagnosis").to_dicts()}).json()
-    answers = zip(reply["predictions"], reply["probabilities"], new["diagnosis"], strict=True)
+        _step("Predicting new rows", f"POST /v1/models/{run.model_id}/predict")
+        reply = client.predict(run.model.id, new.drop("diagnosis").write_csv().encode())
+    answers = zip(reply.predictions, reply.probabilities or (), new["diagnosis"], strict=True)
     for label, probabilities, truth in answers:
         click.echo(f"  {label}, with probability {max(probabilities):.2f} (truly {truth})")
+
+
+def _step(title: str, request: str) -> None:
+    click.echo(f"\n{click.style(title, bold=True)}  {click.style(request, dim=True)}")

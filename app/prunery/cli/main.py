@@ -19,6 +19,8 @@ COMMANDS = {
 }
 """By name: the module that holds a command of that name, and its line in `--help`."""
 
+_EXIT_CODES = {"RunFailed": 3, "Unreachable": 4, "Busy": 4}
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -38,7 +40,9 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except PruneryError as error:
-            raise click.ClickException(inert(worded(str(error), error.remedies))) from error
+            failure = click.ClickException(inert(worded(str(error), error.remedies)))
+            failure.exit_code = _EXIT_CODES.get(type(error).__name__, 1)
+            raise failure from error
         except BrokenPipeError:
             raise  # A reader such as `head` has all that it wants, and click ends quietly.
         except OSError as error:
@@ -48,7 +52,9 @@ class _LazyGroup(click.Group):
                 f"{error.object[error.start : error.end]!a} cannot be written as {error.encoding}. "
                 "Check the arguments, and that the terminal uses UTF-8."
             ) from error
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            for note in getattr(interrupt, "__notes__", ()):
+                click.echo(note, err=True)
             ctx.exit(128 + signal.SIGINT)
 
 

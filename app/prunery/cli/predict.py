@@ -3,16 +3,15 @@
 import json
 import sys
 from typing import BinaryIO
-from urllib.parse import quote
 
 import click
 
-from prunery.cli.client import EXIT_CODES, Query, chunks, connect, read_option, url_option
+from prunery.cli.options import EXIT_CODES, Query, connect, model_argument, read_option, url_option
 from prunery.cli.terminal import inert
 
 
 @click.command(epilog=EXIT_CODES)
-@click.argument("model")
+@model_argument
 @click.argument("file", type=click.File("rb"))
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Echo a column. Repeatable.")
 @click.option("--explain", is_flag=True, help="Add each row's leaf and rule.")
@@ -30,17 +29,9 @@ def predict(
     Example:
       prunery predict mdl_0b6e94d1a7c3f258 new.csv --keep id > predictions.csv
     """
-    if not model.strip("."):
-        raise click.BadParameter("give a model's id or an alias", param_hint="MODEL")
     with (
-        connect(url, with_worker=False) as api,
-        api.stream(
-            "POST",
-            f"/v1/models/{quote(model, safe='')}/predict",
-            params={"keep": list(keep), "explain": explain, **read},
-            headers={"Accept": "text/csv"},
-            content=chunks(file),
-        ) as reply,
+        connect(url) as client,
+        client.predict_file(model, file, read=read, keep=keep, explain=explain) as reply,
     ):
         for warning in json.loads(reply.headers.get("Prunery-Warnings", "[]")):
             click.echo(f"Warning: {inert(warning['message'])}", err=True)

@@ -2,34 +2,35 @@
 
 import shutil
 import textwrap
-from typing import Any
 
 import click
 
+from prunery import Run
 from prunery.cli.terminal import inert, worded
 from prunery.exports.text import NOTES
 from prunery.metrics import METRICS
 from prunery.model.rules import show
+from prunery.replies.datasets import DatasetView
 from prunery.report import wording
-from prunery.results.testing import RunResult
 
 _RULES_SHOWN = 20
 
 
-def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: str | None) -> str:
+def summary(dataset: DatasetView, run: Run, report: str | None) -> str:
     """The rules come first, so that the verdict is what stays on the screen."""
-    result = RunResult.model_validate(run["result"])
+    result = run.result
+    assert result is not None
     left_out = [f"Left out {show(name)}: {why}." for name, why in result.left_out.items()]
-    notes = [*dataset["notes"], *result.notes, *left_out]
+    notes = [*dataset.notes, *result.notes, *left_out]
     findings = [f"{wording.FINDINGS[f.code]}. {f.message}" for f in result.diagnosis]
     if result.test.status == "sealed":
         findings.append("The test is sealed. If this run wins, repeat it with --open-test.")
     elif not result.test.pristine and result.test.status != "none" and result.test.message:
         findings.append(worded(result.test.cause or result.test.message, result.test.remedies))
-    places = {"Run": run["id"], "Model": run["model_id"], "Report": report}
+    places = {"Run": run.id, "Model": run.model_id, "Report": report}
     sections = {
         "Notes": _bullets(notes),
-        "Rules": textwrap.indent(_first_rules(rules), "  "),
+        "Rules": textwrap.indent(_first_rules(run.model.rules()), "  "),
         "Result": verdict(run),
         "Diagnosis": _bullets(findings),
         "Saved": "\n".join(f"  {name:<10} {place}" for name, place in places.items() if place),
@@ -41,12 +42,13 @@ def summary(dataset: dict[str, Any], run: dict[str, Any], rules: str, report: st
     )
 
 
-def verdict(run: dict[str, Any]) -> str:
+def verdict(run: Run) -> str:
     """The headline and the figures behind it."""
-    result = RunResult.model_validate(run["result"])
+    result = run.result
+    assert result is not None
     metric = METRICS[result.scoring]
     lines = [
-        _wrapped(wording.headline(result, show(run["spec"]["target"]))),
+        _wrapped(wording.headline(result, show(run.spec.target))),
         _wrapped(f"Scores are {metric.label} ({metric.direction}).") + "\n",
         *(f"  {f.title:<10} {f.value:<11} {f.detail}" for f in wording.figures(result)),
     ]

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, get_args
 
 import click
 
-from prunery.cli.client import EXIT_CODES, Query, read_option, url_option
+from prunery.cli.options import EXIT_CODES, Query, connect, read_option, url_option
 from prunery.errors import InvalidInput
 from prunery.spec import Rule, Scoring, TaskName
 from prunery.spec.run import Preset
@@ -89,9 +89,10 @@ def tune(
     if report and not report.parent.is_dir():
         raise click.BadParameter(f"there is no folder {report.parent}", param_hint="--report")
 
-    from prunery.cli.tuning import tune_file
+    with connect(url) as client:
+        from prunery.cli.tuning import tune_file
 
-    tune_file(file, read, fields, url, report, as_json)
+        tune_file(client, file, read, fields, report, as_json)
 
 
 def _read_spec(file: BinaryIO) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The Python client, of a running service or of the local store."""
