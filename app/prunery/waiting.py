@@ -11,7 +11,7 @@ Show = Callable[[str, float], None]
 """Takes the stage that the work is at, and the share of it that is done."""
 
 _Result = TypeVar("_Result")
-_BAR = "{desc:<10} {bar:30} {percentage:3.0f}% {elapsed}"
+_LOOK = {"bar_format": "{desc:<10} {bar} {percentage:3.0f}% {elapsed}", "ncols": 56, "nrows": 9}
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def progress_bar(wanted: bool | None = None, delay: float = 1) -> Iterator[Show]
         return
     from tqdm import tqdm
 
-    with tqdm(total=1, delay=delay, leave=False, mininterval=0, miniters=0, bar_format=_BAR) as bar:
+    with tqdm(total=1, delay=delay, leave=False, mininterval=0, miniters=0, **_LOOK) as bar:
 
         def show(stage: str, fraction: float) -> None:
             bar.set_description_str(stage, refresh=False)

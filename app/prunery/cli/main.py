@@ -40,9 +40,8 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except PruneryError as error:
-            failure = click.ClickException(inert(worded(str(error), error.remedies)))
-            failure.exit_code = _EXIT_CODES.get(type(error).__name__, 1)
-            raise failure from error
+            click.echo(f"Error: {inert(worded(str(error), error.remedies))}", err=True)
+            ctx.exit(_EXIT_CODES.get(type(error).__name__, 1))
         except BrokenPipeError:
             raise  # A reader such as `head` has all that it wants, and click ends quietly.
         except OSError as error:

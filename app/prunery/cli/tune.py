@@ -1,15 +1,25 @@
 """`prunery tune`: its options. The work is in `tuning`, which `--help` need not import."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, BinaryIO, get_args
 
 import click
 
 from prunery.cli.options import EXIT_CODES, Query, connect, read_option, url_option
 from prunery.errors import InvalidInput
-from prunery.spec import Rule, Scoring, TaskName
-from prunery.spec.run import Preset
+
+
+def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
+    """Checks a value against one of the spec's types, which `--help` need not import."""
+
+    def check(ctx: click.Context, param: click.Parameter, given: str | None) -> str | None:
+        choices = click.Choice(get_args(resolve_name(f"prunery.spec.run:{literal}")))
+        return None if given is None else str(choices.convert(given, param, ctx))
+
+    return check
 
 
 @click.command(epilog=EXIT_CODES)
@@ -19,18 +29,21 @@ from prunery.spec.run import Preset
 @click.option("--name", help="A name for the run.")
 @click.option(
     "--preset",
-    type=click.Choice(get_args(Preset)),
+    callback=_one_of("Preset"),
     metavar="PRESET",
     help="rules (depth up to 5, to read), importance (to 8), baseline (quick) or accuracy (wide).",
 )
 @click.option(
     "--scoring",
-    type=click.Choice(get_args(Scoring)),
+    callback=_one_of("Scoring"),
     metavar="NAME",
     help="What to tune for, by scikit-learn's name: accuracy, f1, roc_auc, r2 and so on.",
 )
 @click.option(
-    "--task", type=click.Choice(get_args(TaskName)), help="By default, told from the target."
+    "--task",
+    callback=_one_of("TaskName"),
+    metavar="TASK",
+    help="classification or regression; by default told from the target.",
 )
 @click.option("--positive-class", metavar="LABEL", help="Of two classes, the one to detect.")
 @click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
@@ -41,8 +54,9 @@ from prunery.spec.run import Preset
 @click.option(
     "--rule",
     "selection__rule",
-    type=click.Choice(get_args(Rule)),
-    help="Take the best CV score, or the smallest tree within ½ (default) or 1 SE of it.",
+    callback=_one_of("Rule"),
+    metavar="RULE",
+    help="best, or the smallest tree within ½ or 1 SE of it: half_se (default) or one_se.",
 )
 @click.option("--max-leaves", "selection__max_leaves", type=int, help="The most leaves allowed.")
 @click.option("--max-depth", "selection__max_depth", type=int, help="The most depth allowed.")

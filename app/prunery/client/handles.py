@@ -47,7 +47,7 @@ class Run(_Handle, RunView):
 
     def model_post_init(self, client: Any) -> None:
         super().model_post_init(client)
-        _reword(self.result and self.result.test)
+        _reword(self.result.test if self.result else None)
 
     def __repr__(self) -> str:
         return f"<Run {self.id}: {self.status}>"

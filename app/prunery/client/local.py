@@ -33,8 +33,9 @@ class LocalStore(httpx.BaseTransport):
     """Whoever can open the store's files needs no key to it."""
 
     def __init__(self, settings: Settings | None) -> None:
-        unlocked = {"api_keys": [], "predict_keys": [], "broker_url": None}
-        settings = (settings or load_settings()).model_copy(update=unlocked)
+        settings = (settings or load_settings()).model_copy(
+            update={"api_keys": [], "predict_keys": [], "broker_url": None}
+        )
         endings = Endings()
         self._app = create_app(settings, endings=endings)
         self._stack = ExitStack()
@@ -69,8 +70,8 @@ class LocalStore(httpx.BaseTransport):
     async def _answer(self, request: httpx.Request) -> httpx.Response:
         """Unlike httpx's own ASGI transport, this holds no large body in memory."""
         assert isinstance(request.stream, httpx.SyncByteStream)
-        chunks, received, start = iter(request.stream), False, {}
-        content = _Spool()
+        chunks, received, content = iter(request.stream), False, _Spool()
+        start: Message = {}
 
         async def receive() -> Message:
             nonlocal received
