@@ -9,7 +9,8 @@ from prunery.engine.jit import kernel, step, unsigned
 
 LEAF = -1
 LOW_LEVELS = 63
-_BATCH = 128
+_BATCH = 8192
+"""Rows that go down together: few enough that their values stay in cache."""
 
 
 class Tree(NamedTuple):
@@ -32,27 +33,45 @@ class Tree(NamedTuple):
 
 def route(tree: Tree, values: Floats, rows: Ints) -> Ints:
     """The leaf of each of `rows`. `values` is (columns, all rows), with NaN for missing."""
-    leaves = np.zeros(len(rows), np.int32)
-    _route(tree, values, rows, leaves, np.empty(_BATCH, np.uint32))
+    leaves, batch = np.empty(len(rows), np.int32), min(len(rows), _BATCH) or 1
+    _route(
+        tree, values, rows, leaves, np.empty(batch, np.uint32), np.empty((batch + 1, 3), np.int32)
+    )
     return leaves
 
 
 @kernel
-def _route(tree: Tree, values: Floats, rows: Ints, nodes: Ints, moving: Indexes) -> None:
-    """Rows go down a batch at a time, level by level, so that none waits on another's loads."""
-    for first in range(0, len(rows), len(moving)):
-        count = min(len(moving), len(rows) - first) * (tree.feature[0] != LEAF)
+def _route(
+    tree: Tree, values: Floats, rows: Ints, leaves: Ints, order: Indexes, stack: Ints
+) -> None:
+    """Each node that some rows reach deals its run of `order` to its children."""
+    for first in range(0, len(rows), len(order)):
+        count = min(len(order), len(rows) - first)
         for i in range(count):
-            moving[i] = first + i
-        while count:
-            still = 0
-            for at in moving[:count]:
-                node = unsigned(nodes[at])
-                value = values[unsigned(tree.feature[node]), unsigned(rows[at])]
-                nodes[at] = node = unsigned(tree.left[node] + (not goes_left(tree, node, value)))
-                moving[unsigned(still)] = at
-                still += tree.feature[node] != LEAF
-            count = still
+            order[i] = first + i
+        waiting = _push(stack, 0, 0, 0, count)
+        while waiting:
+            waiting -= 1
+            node, start, stop = unsigned(stack[waiting, 0]), stack[waiting, 1], stack[waiting, 2]
+            run, n_left = order[start:stop], 0
+            if tree.feature[node] == LEAF:
+                for at in run:
+                    leaves[at] = node
+                continue
+            column = values[unsigned(tree.feature[node])]
+            for i in range(len(run)):
+                # Swapping every row costs less than a branch on its side.
+                at, run[i] = run[i], run[unsigned(n_left)]
+                run[unsigned(n_left)] = at
+                n_left += goes_left(tree, node, column[unsigned(rows[at])])
+            waiting = _push(stack, waiting, tree.left[node] + 1, start + n_left, stop)
+            waiting = _push(stack, waiting, tree.left[node], start, start + n_left)
+
+
+@step
+def _push(stack: Ints, size: int, node: int, start: int, stop: int) -> int:
+    stack[size, 0], stack[size, 1], stack[size, 2] = node, start, stop
+    return size + (start < stop)
 
 
 @step
