@@ -86,7 +86,7 @@ def test_horizon(alpha):
 
 def test_alpha_at_minimum_counts_the_duplicates():
     columns = {name: np.tile(column, 4) for name, column in ordinary(200, noise=4).items()}
-    result = tuned(table_of(**columns), test={"fraction": 0}).result
+    result = tuned(table_of(**columns), test={"fraction": 0}, cv={"group": None}).result
     [finding] = [finding for finding in result.diagnosis if finding.code == "alpha_at_minimum"]
     assert result.duplicate_rows == 600
     assert "600 training rows" in finding.message

@@ -7,6 +7,7 @@ import pytest
 from prunery.control import Control
 from prunery.tables.table import Table
 from prunery.tuning.run import run_plan
+from tests.support.dependent import KINDS
 from tests.support.growing import messy_table, planned, table_of, tuned
 
 
@@ -54,6 +55,23 @@ def test_planning_reads_no_label_of_a_test_row(labels):
     changed = with_rows_from(table_of(y=labels * 200), table, np.arange(200) >= 160, ["y"])
     spec = same_plan(table, changed, cv={"time": "$row"}).spec
     assert (spec.task, spec.scoring) == ("classification", "balanced_accuracy")
+
+
+@pytest.mark.parametrize("kind", ["subjects", "dated"])
+def test_the_split_and_all_after_it_are_chosen_without_the_test_labels(kind):
+    table = table_of(**KINDS[kind]())
+    sealed = planned(table).folds[0] == -1
+    changed = with_rows_from(table_of(y=["other"] * len(sealed)), table, sealed, ["y"])
+    cv = same_plan(table, changed).spec.cv
+    assert cv.group or cv.time
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_label_at_all_has_a_say_in_the_kind_of_split(kind):
+    columns = KINDS[kind]()
+    relabelled = columns | {"y": np.random.default_rng(1).permutation(columns["y"])}
+    before, after = (planned(table_of(**each)) for each in (columns, relabelled))
+    assert (before.spec.cv, before.notes) == (after.spec.cv, after.notes)
 
 
 @pytest.mark.parametrize("fold", range(5))

@@ -20,7 +20,7 @@ TABLE = table_of(
     gappy=[None, *RNG.normal(size=199)],
     colour=RNG.choice(["red", "green", "blue"], 200),
     day=[datetime(2024, 1, 1) + timedelta(int(days)) for days in RNG.integers(0, 40, 200)],
-    patient=RNG.integers(0, 30, 200),
+    ward=RNG.integers(0, 30, 200),
     y=["stay", "stay", "stay", "churn"] * 50,
 )
 
@@ -50,13 +50,13 @@ def test_five_nested_folds_need_sixteen_trees():
 
 @pytest.mark.parametrize("cv", [{}, {"inner_folds": 3, "repeats": 2}, {"folds": 2}])
 def test_a_group_is_never_on_two_sides(cv):
-    plan = planned(TABLE, cv={"group": "patient"} | cv)
+    plan = planned(TABLE, cv={"group": "ward"} | cv)
     loops, splits, train = loops_of(plan)
-    assert set(train["patient"]).isdisjoint(TABLE.frame["patient"][plan.test_rows])
+    assert set(train["ward"]).isdisjoint(TABLE.frame["ward"][plan.test_rows])
     for split in splits:
-        grown, scored = (set(train["patient"][loops.rows(part)]) for part in split)
+        grown, scored = (set(train["ward"][loops.rows(part)]) for part in split)
         assert grown.isdisjoint(scored)
-    assert "patient" not in plan.spec.features
+    assert "ward" not in plan.spec.features
 
 
 def test_in_time_order_trees_are_only_scored_on_later_rows():
@@ -126,7 +126,7 @@ def test_listed_alphas_meet_a_size_budget(fields):
         ([True, True, False], "classification", "accuracy", False),
         ([1, 2], "classification", "accuracy", 2),
         ([0] * 9 + [1], "classification", "balanced_accuracy", 1),
-        ([1, 2, 3], "regression", "neg_root_mean_squared_error", None),
+        ([1.0, 2.5, 3.0], "regression", "neg_root_mean_squared_error", None),
     ],
 )
 def test_defaults_follow_the_target(y, task, scoring, positive):
@@ -139,7 +139,31 @@ def test_defaults_follow_the_target(y, task, scoring, positive):
     )
     assert (plan.spec.grid.class_weight == ["balanced"]) == (scoring == "balanced_accuracy")
     assert planned(table, grid={}).spec.grid.class_weight == [None]
-    assert any("class codes" in note for note in plan.notes) == (task == "regression")
+
+
+CODES = np.repeat([1, 2, 3], [125, 35, 40])
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "fields", "task"),
+    [
+        ("y", CODES, {}, "classification"),
+        ("y", np.arange(200) % 10, {}, "classification"),
+        ("y", np.repeat([1, 2, 3, 5, 6, 7], [65, 70, 17, 12, 8, 28]), {}, "classification"),
+        ("class", np.arange(200) % 25, {}, "classification"),
+        ("y", np.arange(200) % 25, {"scoring": "accuracy"}, "classification"),
+        ("y", np.arange(200) % 25, {}, "regression"),
+        ("y", CODES, {"scoring": "r2"}, "regression"),
+        ("y", CODES, {"grid": {"criterion": ["poisson"]}}, "regression"),
+        ("y", np.arange(200) % 2, {"scoring": "r2"}, "regression"),
+        ("n_rooms", CODES, {}, "regression"),
+        *(("y", RNG.poisson(mean, 2000), {}, "regression") for mean in (0.4, 1, 2)),
+    ],
+)
+def test_a_few_whole_numbers_are_class_codes_unless_they_count(name, y, fields, task):
+    plan = planned(table_of(x=RNG.normal(size=len(y)), **{name: y}), target=name, **fields)
+    assert plan.spec.task == task
+    assert any("class codes" in note for note in plan.notes) or fields or len(set(y)) > 10
 
 
 def test_a_resolved_spec_resolves_to_itself_and_survives_packing():
@@ -163,7 +187,7 @@ def test_given_fields_beat_a_preset_and_an_earlier_run():
         2,
         None,
     )
-    assert resolved.features == ["gappy", "colour", "patient"]
+    assert resolved.features == ["gappy", "colour", "ward"]
 
     spec = inherit(RunSpec(from_run="run", preset="rules"), earlier)
     assert planned(TABLE, **spec.model_dump(exclude_unset=True)).spec.grid.max_depth == [5]
@@ -197,7 +221,7 @@ def test_an_earlier_default_grid_follows_the_new_spec_and_a_given_one_stays():
         ({"features": ["x"], "exclude": ["x"]}, "No column is left"),
         ({"weight": "x"}, "negative"),
         ({"weight": "colour"}, "weight needs a number column"),
-        ({"cv": {"group": "gappy"}}, "'gappy' is missing in 1 rows, first in row 0"),
+        ({"cv": {"time": "gappy"}}, "'gappy' is missing in 1 rows, first in row 0"),
         ({"cv": {"group": "colour"}}, "at least 5 groups"),
         ({"cv": {"time": "day", "repeats": 2}}, "cv.time fixes the folds"),
         ({"cv": {"time": "day", "folds": 40}}, "41 distinct times"),

@@ -27,6 +27,9 @@ FINDINGS: dict[DiagnosisCode, str] = {
     "dominant_feature": "One column dominates",
     "row_order_drift": "Drift down the file",
     "rare_class": "Rare class",
+    "repeated_subjects": "Repeated subjects",
+    "copied_rows": "Copied rows",
+    "time_order": "Rows in time order",
 }
 
 

@@ -25,6 +25,9 @@ DiagnosisCode = Literal[
     "dominant_feature",
     "row_order_drift",
     "rare_class",
+    "repeated_subjects",
+    "copied_rows",
+    "time_order",
 ]
 
 

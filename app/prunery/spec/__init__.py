@@ -2,9 +2,10 @@
 
 from prunery.spec.fields import Label, Scoring, Strict, TaskName, doc
 from prunery.spec.params import Grid, TreeParams
-from prunery.spec.run import ROW_ORDER, ResolvedSpec, Rule, RunSpec
+from prunery.spec.run import COPIES, ROW_ORDER, ResolvedSpec, Rule, RunSpec
 
 __all__ = [
+    "COPIES",
     "ROW_ORDER",
     "Grid",
     "Label",

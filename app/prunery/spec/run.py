@@ -13,6 +13,8 @@ Preset = Literal["rules", "importance", "baseline", "accuracy"]
 
 ROW_ORDER = "$row"
 """As `cv.time`: the file's own order is time order."""
+COPIES = "$copies"
+"""As `cv.group`: rows that are equal, whatever their target, are a group."""
 
 
 class Selection(Strict):
@@ -36,11 +38,29 @@ class CrossValidation(Strict):
     ] = None
     repeats: Annotated[int, doc("Times that the folds are dealt.", 1, ge=1, le=20)] = 1
     group: Annotated[
-        str | None, doc("A column whose equal values always stay on one side.", "patient")
+        str | None,
+        doc(
+            "A column whose equal values always stay on one side, or `$copies` for equal rows. "
+            "Left out, it may be chosen from the table; null means none.",
+            "patient",
+        ),
     ] = None
     time: Annotated[
-        str | None, doc("A column that orders rows in time, or `$row` for file order.", "date")
+        str | None,
+        doc(
+            "A column that orders rows in time, or `$row` for file order. Left out, it may be "
+            "chosen from the table; null means none.",
+            "date",
+        ),
     ] = None
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.group == COPIES else self.group
+
+    @property
+    def time_column(self) -> str | None:
+        return None if self.time == ROW_ORDER else self.time
 
 
 class Holdout(Strict):
@@ -107,8 +127,7 @@ class RunSpec(Strict):
     @property
     def roles(self) -> list[str]:
         """The columns that play a part other than a feature's."""
-        time = None if self.cv.time == ROW_ORDER else self.cv.time
-        roles = (self.target, self.weight, self.cv.group, time)
+        roles = (self.target, self.weight, self.cv.group_column, self.cv.time_column)
         return [name for name in dict.fromkeys(roles) if name is not None]
 
 

@@ -32,4 +32,5 @@ def prepare(plan: Plan, table: Table, control: Control) -> Problem:
         seed=spec.seed,
         control=control,
     )
-    return Problem(plan, training, plan_loops(spec, plan.folds[:, rows], Structure.of(train, spec)))
+    structure = Structure.of(train, spec, plan.copies)
+    return Problem(plan, training, plan_loops(spec, plan.folds[:, rows], structure))

@@ -75,5 +75,5 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
         diagnosis=[],
     )
     # 6. Say what the figures mean.
-    result.diagnosis = diagnose(spec, training, result, candidates)
+    result.diagnosis = plan.doubts + diagnose(spec, training, result, candidates)
     return Outcome(model, result, cv.path(), path_trees, candidates, cv.depth_curve())

@@ -7,9 +7,10 @@ import polars as pl
 
 from prunery.errors import InvalidInput
 from prunery.limits import GIB, Limits
-from prunery.spec import ROW_ORDER, ResolvedSpec, RunSpec
+from prunery.spec import ResolvedSpec, RunSpec
 from prunery.tables.table import Table
 from prunery.tasks import TASKS, Task
+from prunery.tuning.planning.dependence.dates import order_of
 from prunery.tuning.search.grid import settings_of, size_of
 
 _LARGEST = 1e100
@@ -24,8 +25,8 @@ def check_names(spec: RunSpec, table: Table) -> None:
         "exclude": spec.exclude,
         "categorical": spec.categorical,
         "weight": [spec.weight],
-        "cv.group": [spec.cv.group],
-        "cv.time": [None if spec.cv.time == ROW_ORDER else spec.cv.time],
+        "cv.group": [spec.cv.group_column],
+        "cv.time": [spec.cv.time_column],
     }
     for field, names in named.items():
         for name in names:
@@ -51,7 +52,7 @@ def check_names(spec: RunSpec, table: Table) -> None:
 
 
 def check_cells(spec: RunSpec, table: Table) -> None:
-    """Rows with a target have a usable weight, group and time."""
+    """Rows with a target have a usable weight and time."""
     labelled = table.cells(spec.target).is_not_null()
     if not labelled.any():
         raise InvalidInput(f"The target {spec.target!r} is missing in every row.")
@@ -63,10 +64,11 @@ def check_cells(spec: RunSpec, table: Table) -> None:
                 "from 0). Mend or remove those rows."
             )
 
-    for name in (spec.weight, spec.cv.group, spec.cv.time):
-        if name is not None and name in table.columns:
-            refuse(name, pl.Series.is_null, "is missing")
+    time = spec.cv.time_column
+    if time is not None and table.cells(time).has_nulls() and order_of(table.cells(time)) is None:
+        refuse(time, pl.Series.is_null, "is missing")
     if spec.weight is not None:
+        refuse(spec.weight, pl.Series.is_null, "is missing")
         refuse(spec.weight, lambda w: ~w.is_between(0, _LARGEST), "is a negative or vast weight")
     if spec.task == "regression":
         refuse(spec.target, lambda y: y.abs() > _LARGEST, f"is beyond {_LARGEST}")

@@ -2,14 +2,10 @@
 
 from typing import Any
 
-from prunery.errors import InvalidInput
 from prunery.metrics import METRICS
 from prunery.spec import Grid, ResolvedSpec, RunSpec
-from prunery.spec.run import Preset, Selection
-from prunery.tables.table import Table
+from prunery.spec.run import CrossValidation, Preset, Selection
 from prunery.tasks import TASKS
-
-_LOOKS_LIKE_CODES = 10
 
 _PRESET_SELECTION: dict[Preset | None, dict[str, Any]] = {
     "rules": {"max_depth": 5},
@@ -40,6 +36,7 @@ def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     if given.get("features") is None and ("features" in stale or "features" in given):
         stale.remove("exclude")  # The features are chosen afresh.
     fields = {name: value for name, value in fields.items() if name not in stale}
+    fields["cv"] |= _displaced(spec, earlier.cv)
     for name in given.keys() & fields.keys() & {"selection", "cv", "test"}:
         given[name] = fields[name] | given[name]
     if "features" in fields:
@@ -48,25 +45,15 @@ def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     return RunSpec.model_validate(fields | given)
 
 
-def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
-    target, kind = table.cells(spec.target).drop_nulls(), table.columns[spec.target].type
-    if kind == "datetime":
-        raise InvalidInput(
-            f"The target {spec.target!r} holds dates. Predict a number, such as a count of days."
-        )
-    if spec.task == "regression" and kind != "number":
-        raise InvalidInput(f"Regression needs numbers, but {spec.target!r} is a {kind} column.")
-    if spec.task is not None:
-        return spec
-    distinct = target.n_unique()
-    if kind != "number" or distinct <= 2 or spec.target in spec.categorical:
-        return spec.model_copy(update={"task": "classification"})
-    if distinct <= _LOOKS_LIKE_CODES and (target == target.floor()).all():
-        notes.append(
-            f"{spec.target!r} has only {distinct} whole values and is treated as a number. "
-            'If they are class codes, set task to "classification".'
-        )
-    return spec.model_copy(update={"task": "regression"})
+def _displaced(spec: RunSpec, earlier: CrossValidation) -> dict[str, None]:
+    """An earlier run's group and time, which it may have chosen, if `spec` rules them out."""
+    in_use = (spec.target, spec.weight, *(spec.features or ()))
+    displaced = {
+        "group": spec.cv.time is not None or earlier.group in filter(None, in_use),
+        "time": earlier.time_column is not None
+        and (spec.cv.group is not None or spec.cv.repeats > 1),
+    }
+    return {name: None for name, gone in displaced.items() if gone}
 
 
 def with_defaults(spec: RunSpec, notes: list[str]) -> ResolvedSpec:

@@ -1,7 +1,7 @@
 """Splitting the rows: first the sealed test set, then the folds."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,20 +32,28 @@ class Structure:
     classes: Longs | None = None
     groups: Longs | None = None
     times: Longs | None = None
+    copies: Longs | None = None
 
     @classmethod
-    def of(cls, table: Table, spec: RunSpec) -> Self:
-        def codes(name: str | None) -> Longs | None:
-            if name == ROW_ORDER:
-                return np.arange(table.frame.height)
-            return None if name is None else ranks_of(table.cells(name))
-
-        classes = codes(spec.target) if spec.task == "classification" else None
-        return cls(table.frame.height, classes, codes(spec.cv.group), codes(spec.cv.time))
+    def of(cls, table: Table, spec: RunSpec, copies: Longs | None = None) -> Self:
+        size, cv = table.frame.height, spec.cv
+        classes = ranks_of(table.cells(spec.target)) if spec.task == "classification" else None
+        groups, times = None, np.arange(size) if cv.time == ROW_ORDER else None
+        if cv.group_column is not None:  # A row with no group is a group of its own.
+            groups = ranks_of(table.cells(cv.group_column))
+            groups = np.where(groups > 0, groups, size + np.cumsum(groups == 0))
+        if cv.time_column is not None:  # A row with no time goes with the row above.
+            times = ranks_of(table.cells(cv.time_column).forward_fill().backward_fill())
+        return cls(size, classes, groups, times, copies)
 
     def take(self, rows: Ints | Longs) -> "Structure":
-        codes = (self.classes, self.groups, self.times)
+        codes = (self.classes, self.groups, self.times, self.copies)
         return Structure(len(rows), *(None if each is None else each[rows] for each in codes))
+
+    def originals(self, copies: Longs) -> tuple["Structure", Longs]:
+        """The first of each set of copies, which is dealt for them all, and each row's set."""
+        _, first, which = np.unique(copies, return_index=True, return_inverse=True)
+        return replace(self.take(first), copies=None), which
 
 
 def hold_out(rows: Structure, test: Holdout) -> Flags:
@@ -53,6 +61,9 @@ def hold_out(rows: Structure, test: Holdout) -> Flags:
     sealed = np.zeros(rows.size, np.bool_)
     if test.fraction == 0 or test.dataset_id is not None:
         return sealed
+    if rows.copies is not None:
+        originals, which = rows.originals(rows.copies)
+        return hold_out(originals, test)[which]
     if rows.times is not None:
         first = np.sort(rows.times)[rows.size - int(np.ceil(test.fraction * rows.size))]
         return np.asarray(rows.times >= first)
@@ -82,6 +93,9 @@ def hold_out(rows: Structure, test: Holdout) -> Flags:
 
 def assign_folds(rows: Structure, n_folds: int, seed: int) -> Folds:
     """Each row's fold. In time order there is one more, first fold, which only ever trains."""
+    if rows.copies is not None:
+        originals, which = rows.originals(rows.copies)
+        return assign_folds(originals, n_folds, seed)[which]
     if rows.times is not None:
         times, when = np.unique(rows.times, return_inverse=True)
         _need(n_folds + 1, len(times), "distinct times", n_folds)

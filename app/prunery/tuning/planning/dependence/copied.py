@@ -1,0 +1,70 @@
+"""Telling rows that were copied from rows that are equal by chance."""
+
+import numpy as np
+import polars as pl
+
+from prunery.arrays import Floats, Longs
+from prunery.evaluation.copies import compared_columns, first_copies, hash_rows
+from prunery.model.encoding import ranks_of
+from prunery.tables.table import Table
+
+_WORTH_KEEPING_APART = 0.02
+"""The share of rows that must be copies."""
+_FEWEST_COPIES = 15
+_FEWEST_DISTINCT = 30
+_MOST_COPIES_EACH = 25
+"""Rows that stand more often than this, on average, are counts written out."""
+_JUDGED = 60
+_BY_CHANCE = 0.05
+
+
+def count_copies(table: Table, target: str) -> int:
+    """The rows that repeat an earlier one, or 0 if they are few or chance explains them."""
+    rows = table.frame.height
+    enough = max(_FEWEST_COPIES, _WORTH_KEEPING_APART * rows)
+    compared = compared_columns(table, target)
+    if _equal_pairs(compared, rows) < enough / 2:
+        return 0
+    first = first_copies(table, target)
+    is_copy = first != np.arange(rows)
+    copies = int(np.count_nonzero(is_copy))
+    if copies < enough or rows - copies < max(_FEWEST_DISTINCT, rows / _MOST_COPIES_EACH):
+        return 0
+    codes = np.array([ranks_of(cells.filter(~is_copy)) for cells in compared])
+    judged = np.random.default_rng(0).choice(first[is_copy], _JUDGED)
+    places = np.cumsum(~is_copy)[judged] - 1
+    unexplained = np.mean(_chance_of_twins(codes, places) < _BY_CHANCE)
+    return copies if unexplained * copies >= enough and unexplained >= 0.25 else 0
+
+
+def _equal_pairs(columns: list[pl.Series], rows: int) -> float:
+    """Pairs of equal rows, judged from a sample in which 2% of copies would give 18 of them."""
+    size = min(rows, int(30 * rows**0.5))
+    drawn = pl.Series(np.random.default_rng(0).choice(rows, size, replace=False), dtype=pl.UInt32)
+    counts = np.unique_counts(hash_rows([cells.gather(drawn) for cells in columns], size)).counts
+    return float(counts @ (counts - 1) / 2 * (rows / size) ** 2)
+
+
+def _chance_of_twins(codes: Longs, judged: Longs) -> Floats:
+    """For some of the distinct rows (columns, rows), about how many twins chance would give.
+
+    Rows that are equal by chance have near twins too, which differ in a column or two. Each counts
+    for the chance that it would have agreed there as well: how common the row's own value is.
+    """
+    commonness = np.array([np.bincount(column)[column[judged]] - 1 for column in codes])
+    commonness = commonness / codes.shape[1]
+    telling_first = np.argsort(commonness.mean(axis=1), kind="stable")
+    twins = np.zeros(len(judged))
+    for i, row in enumerate(judged):
+        near = np.delete(np.arange(codes.shape[1]), row)
+        misses, chance = np.zeros(len(near), np.int8), np.ones(len(near))
+        for column in telling_first:
+            differs = codes[column, near] != codes[column, row]
+            misses += differs
+            chance[differs] *= commonness[column, i]
+            kept = (misses <= 2) & (chance > 0)
+            near, misses, chance = near[kept], misses[kept], chance[kept]
+            if not len(near):
+                break
+        twins[i] = chance.sum()
+    return twins
