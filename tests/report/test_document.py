@@ -20,6 +20,10 @@ PHONE = {"viewport": {"width": 360, "height": 740}}
 QUICK = {"grid": {}, "cv": {"nested": False, "folds": 3}}
 HEBREW, WIDE, JOINED, QUOTED = "גיל", "年齢\u3000（歳）", "می\u200cخواهم", 'Größe "cm"'
 LONG = [f"Satisfaction with the {part} of the goods ordered" for part in ("delivery", "wrapping")]
+SHOWN = """slider => [
+    slider.ariaValueText,
+    [...document.querySelectorAll("#tree [data-node]")].filter(e => e.checkVisibility()).length,
+]"""
 TOWNS = ["Paris, France", "Paris, Texas", *(f"Township {i:02}" for i in range(22))]
 
 
@@ -93,11 +97,12 @@ def test_a_large_tree_opens_in_parts_and_every_preview_is_whole(browser, letters
         shown.get_by_role("link", name="Whole tree").click()
         expect(shown).to_have_id("branch-0")
 
-        sizes = []
+        slider, sizes = page.get_by_role("slider").element_handle(), []
         for _ in range(page.locator(".stops span").count() - 1):
-            page.get_by_role("slider").press("ArrowRight")
-            sizes.append(int(page.locator(".readout:visible strong").inner_text().split()[0]))
-            assert page.locator("#tree [data-node]:visible").count() == 2 * sizes[-1] - 1
+            slider.press("ArrowRight")
+            readout, nodes = slider.evaluate(SHOWN)
+            sizes.append(int(readout.split()[0]))
+            assert nodes == 2 * sizes[-1] - 1
         assert sizes == sorted(sizes, reverse=True)
         assert sizes[0] > 100
         assert sizes[-1] == 1
