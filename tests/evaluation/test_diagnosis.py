@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris
 
 from tests.support.growing import table_of, tuned
 
@@ -53,6 +53,11 @@ def test_easy_data_is_no_leak():
         assert "possible_leak" not in codes(columns, task="classification", test={"seed": seed})
 
 
+def test_the_demo_has_not_drifted():
+    x, y = load_breast_cancer(return_X_y=True)
+    assert "row_order_drift" not in codes({f"x{i}": c for i, c in enumerate(x.T)} | {"y": y})
+
+
 def test_a_dominant_feature_is_found_whatever_the_class_weights():
     """`rare` isolates a few sure cases, which flatters it when classes are not balanced."""
     columns = noisy(8000, lambda x: x[0] - 1.9 + 9 * (x[1] > 2.1), noise=1)
@@ -96,7 +101,7 @@ def test_alpha_at_minimum_does_not_blame_duplicates_that_are_not_there():
     x = np.random.default_rng(0).random(2000)
     result = tuned(table_of(x=x, y=(30 * x).astype(int) % 2)).result
     [finding] = [finding for finding in result.diagnosis if finding.code == "alpha_at_minimum"]
-    assert "No training row is a duplicate" in finding.message
+    assert "duplicate" not in finding.message
 
 
 @pytest.mark.parametrize(
@@ -125,7 +130,45 @@ def test_each_code_fires_on_data_built_for_it(code, columns, fields):
     assert code in codes(columns, **fields)
 
 
-def test_a_file_sorted_by_its_target_has_not_drifted():
+def test_one_split_that_nearly_separates_the_classes_is_a_leak():
+    rng = np.random.default_rng(0)
+    columns = ordinary(1000)
+    spent = rng.exponential(size=1000) * columns["y"] * (rng.random(1000) < 0.96)
+    assert codes(columns | {"spent": spent}) == {"possible_leak"}
+
+
+def test_a_grade_that_leads_is_no_leak():
+    columns = noisy(1500, lambda x: np.sign(x[0]) + 0.3 * x[1], noise=1.5)
+    assert codes(columns | {"x0": np.where(columns["x0"] > 0, "A", "B")}) == {"healthy_peak"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_signal_that_accuracy_hides_is_found_and_noise_is_not(seed):
+    hidden = noisy(1000, lambda x: 0.45 * np.sign(x[0]) - 1, noise=1, seed=seed)
+    assert codes(hidden, scoring="accuracy") == {"weak_signal"}
+    assert "no_signal" in codes(noisy(1000, lambda x: -1, noise=1, seed=seed), scoring="accuracy")
+
+
+def test_a_skewed_target_is_judged_by_its_gain_in_each_fold():
+    columns = noisy(2000, lambda x: 0.5 * np.sign(x[0]), noise=1, classes=False)
+    assert codes(columns | {"y": np.exp(columns["y"])}) - {"dominant_feature"} == {"healthy_peak"}
+
+
+def test_advice_agrees_with_the_rest_of_the_result():
+    columns, whole = ordinary(300, noise=3), {"grid": {"ccp_alpha": [0]}}
+
+    def overfit(columns, **fields):
+        found = tuned(table_of(**columns), **whole, **fields).result.diagnosis
+        return next(finding.message for finding in found if finding.code == "overfit")
+
+    assert "Go by the held-out figure" in overfit(columns)
+    assert "one_se" not in overfit(columns)  # With one candidate, it gives the same tree.
+    copied = {name: np.concatenate([column, column[:60]]) for name, column in columns.items()}
+    assert "Go by" not in overfit(copied, cv={"group": None})
+
+
+@pytest.mark.parametrize("column", ["y", "x0"])
+def test_a_file_sorted_by_its_target_or_a_feature_has_not_drifted(column):
     columns = ordinary()
-    order = np.argsort(columns["y"], kind="stable")
+    order = np.argsort(columns[column], kind="stable")
     assert codes({name: column[order] for name, column in columns.items()}) == {"healthy_peak"}

@@ -14,9 +14,10 @@ RULES: dict[Rule, str] = {
 }
 
 FINDINGS: dict[DiagnosisCode, str] = {
-    "healthy_peak": "Pruning worked",
+    "healthy_peak": "A sound fit",
     "alpha_at_minimum": "Hardly pruned",
-    "no_signal": "No signal",
+    "no_signal": "No signal found",
+    "weak_signal": "Signal, but no clear gain",
     "overfit": "Overfit",
     "shallow_with_gap": "Small, but with a gap",
     "underfit": "Underfit",

@@ -15,6 +15,7 @@ DiagnosisCode = Literal[
     "healthy_peak",
     "alpha_at_minimum",
     "no_signal",
+    "weak_signal",
     "overfit",
     "shallow_with_gap",
     "underfit",

@@ -11,7 +11,8 @@ import polars as pl
 
 from prunery.control import Control
 from prunery.evaluation.diagnosis import diagnose
-from prunery.evaluation.screening import count_duplicates
+from prunery.evaluation.diagnosis.case import Case
+from prunery.evaluation.diagnosis.probes import count_duplicates
 from prunery.limits import Limits
 from prunery.model.frozen import FrozenModel
 from prunery.model.path_trees import PathTrees
@@ -75,5 +76,6 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
         diagnosis=[],
     )
     # 6. Say what the figures mean.
-    result.diagnosis = plan.doubts + diagnose(spec, training, result, candidates)
+    case = Case(spec, training, result, candidates, problem.loops.first_deal, plan.doubts)
+    result.diagnosis = diagnose(case)
     return Outcome(model, result, cv.path(), path_trees, candidates, cv.depth_curve())

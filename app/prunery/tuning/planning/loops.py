@@ -45,6 +45,12 @@ class CVLoops:
     inner: list[CVLoop]
     """One for each outer fold."""
 
+    @property
+    def first_deal(self) -> list[tuple[Ints, Ints]]:
+        """The rows to train on and to score, in each fold of the first repeat."""
+        splits = self.final.splits[: len(self.final.splits) // self.final.repeats]
+        return [(self.rows(split.train), self.rows(split.scored)) for split in splits]
+
     def rows(self, folds: FoldSet) -> Ints:
         assignment = self.assignments[folds.assignment]
         # The spare places at the end are where negative folds, those of absent rows, land.
