@@ -26,7 +26,7 @@ REGRESSION = [
     "neg_root_mean_squared_error",
     "neg_mean_absolute_error",
 ]
-BINARY = [name for name in get_args(Scoring) if name not in REGRESSION]
+BINARY = [name for name in get_args(Scoring) if METRICS[name].task == "classification"]
 ONLY_BINARY = ["f1", "precision", "recall", "roc_auc", "average_precision"]
 MULTICLASS = [name for name in BINARY if name not in ONLY_BINARY]
 CASES = [
@@ -213,11 +213,21 @@ def test_a_constant_target_gives_numbers_or_nulls(scoring, n_classes, rows):
         assert result.interval is None
 
 
-def test_squares_that_overflow_are_left_out():
-    model = model_for("neg_root_mean_squared_error", 0)
-    result = score(model, draw(model, 50, seed=8).with_columns(pl.col("outcome") * 1e200))
-    assert result.score is None
-    assert list(result.metrics) == ["neg_mean_absolute_error"]
+@pytest.mark.parametrize("column", ["outcome", "w"])
+def test_vast_targets_and_weights_are_refused_as_in_training(column):
+    model = model_for("neg_root_mean_squared_error", 0, weight="w")
+    frame = draw(model, 50, seed=8)
+    with pytest.raises(InvalidInput, match=f"'{column}' is beyond"):
+        score(model, frame.with_columns(pl.lit(1e308).alias(column)))
+
+
+@pytest.mark.parametrize("scale", [1e-320, 1e99])
+@pytest.mark.parametrize(("scoring", "n_classes"), [("roc_auc", 2), ("r2", 0)])
+def test_only_the_ratios_of_weights_matter(scoring, n_classes, scale):
+    model = model_for(scoring, n_classes, weight="w")
+    frame = draw(model, 50, seed=8).with_columns(pl.col("w").ceil())
+    scaled = score(model, frame.with_columns(pl.col("w") * scale))
+    assert scaled.evidence.metrics == pytest.approx(score(model, frame).evidence.metrics)
 
 
 def test_many_classes_give_a_small_matrix():

@@ -20,6 +20,7 @@ from prunery.api.openapi import document, operation_id
 from prunery.api.routes import (
     aliases,
     datasets,
+    evidence,
     health,
     inference,
     ledger,
@@ -39,7 +40,18 @@ from prunery.storage.migrate import migrate
 from prunery.storage.schema import ENGINE_VERSION
 from prunery.web import fragments, pages
 
-_ROUTERS = (datasets, runs, run_details, models, ledger, predict, aliases, inference, health)
+_ROUTERS = (
+    datasets,
+    runs,
+    run_details,
+    evidence,
+    models,
+    ledger,
+    predict,
+    aliases,
+    inference,
+    health,
+)
 
 
 def create_app(

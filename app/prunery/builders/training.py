@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from prunery.arrays import Flags, Floats, Ints
+from prunery.arrays import Flags, Floats, Ints, near_one
 from prunery.control import Control
 from prunery.engine.growth.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
+from prunery.engine.tree import Tree, route
 from prunery.metrics.record import Metric, Prediction
+from prunery.metrics.routed import RoutedRows
 from prunery.model.encoding import encode_into
 from prunery.model.frozen import Feature
 from prunery.tables.table import Column, Table
@@ -23,10 +25,13 @@ class Training:
     columns: Columns
     target_column: Column
     target: Floats
-    """The number to predict, or the position of the class."""
+    """The number to predict, per unit of any exposure, or the position of the class."""
     weight_column: str | None
     weight: Floats
+    """Times any exposure."""
     seed: int
+    exposure_column: str | None = None
+    slices: Sequence[str] = ()
 
     @property
     def all_rows(self) -> Ints:
@@ -35,6 +40,10 @@ class Training:
     def constant(self, metric: Metric, rows: Ints) -> Prediction:
         """The baseline: the best prediction for these rows that looks at no feature."""
         return self.task.constant(metric, self.target[rows], self.weight[rows])
+
+    def routed(self, tree: Tree, rows: Ints) -> RoutedRows:
+        leaves = route(tree, self.columns.values, rows)
+        return RoutedRows(self.task, tree.left, leaves, self.target[rows], self.weight[rows])
 
 
 def training_rows(
@@ -48,6 +57,8 @@ def training_rows(
     task: Task,
     seed: int,
     control: Control,
+    exposure: str | None = None,
+    slices: Sequence[str] = (),
 ) -> Training:
     """The flagged rows. Columns are filtered one at a time, so the table is never held twice."""
     values, wanted = np.empty((len(features), np.count_nonzero(rows))), pl.Series(rows)
@@ -64,6 +75,9 @@ def training_rows(
     kinds = np.array([_kind(feature) for feature in described])
     y = task.encode(table.cells(target).filter(wanted))
     weights = np.ones(len(y)) if weight is None else table.cells(weight).to_numpy()[rows]
+    if exposure is not None:
+        exposures = table.cells(exposure).to_numpy()[rows]
+        y, weights = y / exposures, weights * exposures
     return Training(
         task=task,
         features=described,
@@ -71,9 +85,10 @@ def training_rows(
         target_column=table.columns[target],
         target=y,
         weight_column=weight,
-        # Only ratios of weights matter. A power of two brings them near 1 and rounds nothing.
-        weight=np.ldexp(weights, -int(np.log2(weights.mean()))),
+        weight=near_one(weights),
         seed=seed,
+        exposure_column=exposure,
+        slices=slices,
     )
 
 

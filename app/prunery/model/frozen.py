@@ -62,7 +62,7 @@ class Nodes(_Frozen):
 class Decision(_Frozen):
     """How probabilities become a label. Ties go to the first class."""
 
-    rule: Literal["most_probable", "class_weighted", "least_expected_cost"]
+    rule: Literal["most_probable", "class_weighted", "least_expected_cost", "threshold"]
     class_weights: list[float] | None = None
     costs: list[list[float]] | None = None
     """By true class, then predicted class."""
@@ -82,6 +82,12 @@ class FrozenModel(_Frozen):
     scoring: Scoring
     weight: str | None = None
     """The column of row weights in training, which scoring uses too."""
+    exposure: str | None = None
+    """If given, the target is a count, and values are rates per unit of this column."""
+    monotone: dict[str, int] = {}
+    """Columns with which the number, or the positive class's probability, only rises or falls."""
+    slices: list[str] = []
+    """Columns by which a test's evidence is broken down."""
     params: TreeParams = TreeParams()
     shrinkage: float = 0.0
     seed: int = 0

@@ -210,6 +210,11 @@ def literal(value: Label) -> str:
     return UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+def label_text(label: Label) -> str:
+    """A label as a cell of a table has it."""
+    return label if isinstance(label, str) else literal(label)
+
+
 def show(value: Label) -> str:
     """A name or label on one line: as it is spelt, or else in quotes and with escapes."""
     if isinstance(value, str) and value[:1] not in '"' and not UNSHOWABLE.search(value):

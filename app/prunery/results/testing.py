@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel
 
 from prunery.errors import Call
+from prunery.results.evidence import Evidence, Interval
 from prunery.results.tuning import TuningResult
 from prunery.spec import Label, Scoring, doc
 
-Interval = tuple[float, float]
-
 
 class ConfusionMatrix(BaseModel):
-    """Test rows by true label (rows) and predicted label (columns)."""
+    """Rows by true label (rows) and predicted label (columns)."""
 
     labels: Annotated[
         list[Label | None],
@@ -26,7 +25,7 @@ class ConfusionMatrix(BaseModel):
 
 
 class ResidualBand(BaseModel):
-    """Test rows with neighbouring predictions."""
+    """Rows with neighbouring predictions."""
 
     rows: Annotated[int, doc("Rows in the band.", 206)]
     predicted: Annotated[float, doc("Their mean prediction.", 182_000.0)]
@@ -95,6 +94,7 @@ class HoldoutResult(Scores):
     ] = None
     confusion_matrix: Annotated[ConfusionMatrix | None, doc("For classification.", None)] = None
     residuals: Annotated[Residuals | None, doc("For regression, from 5 rows.", None)] = None
+    evidence: Annotated[Evidence | None, doc("From the same look. Not in lists.", None)] = None
 
 
 class RunResult(TuningResult):

@@ -8,9 +8,8 @@ import polars as pl
 from msgspec.json import encode
 
 from prunery.arrays import Ints
-from prunery.model.rules import literal, prediction
+from prunery.model.rules import label_text, prediction
 from prunery.serving.served import Answer, ServedModel
-from prunery.spec import Label
 
 _BLOCK_CELLS = 2**15
 _EXPLANATION = ["leaf", "rule", "support"]
@@ -71,26 +70,22 @@ def as_csv(
         )
     echoed = [] if kept is None else kept.get_columns()
     names = [f"input_{c.name}" if c.name in by_leaf.columns else c.name for c in echoed]
-    yield _csv([pl.Series([name]) for name in (*names, *by_leaf.columns)])
+    yield csv_rows([pl.Series([name]) for name in (*names, *by_leaf.columns)])
     step = _BLOCK_CELLS // served.width + 1
     for start in range(0, len(cases), step):
         block = by_leaf[np.searchsorted(reached, cases[start : start + step])]
-        yield _csv([*(column.slice(start, step) for column in echoed), *block])
+        yield csv_rows([*(column.slice(start, step) for column in echoed), *block])
 
 
 def _leaf_table(served: ServedModel, leaves: Any) -> pl.DataFrame:
     model, ids = served.model, leaves.tolist()
-    columns: dict[str, Any] = {"prediction": [_text(prediction(model, leaf)) for leaf in ids]}
+    columns: dict[str, Any] = {"prediction": [label_text(prediction(model, leaf)) for leaf in ids]}
     for index, label in enumerate(model.classes or []):
-        columns[f"probability_{_text(label)}"] = served.predictor.values[leaves, index]
+        columns[f"probability_{label_text(label)}"] = served.predictor.values[leaves, index]
     return pl.DataFrame(columns)
 
 
-def _text(label: Label) -> str:
-    return label if isinstance(label, str) else literal(label)
-
-
-def _csv(columns: list[pl.Series]) -> bytes:
+def csv_rows(columns: list[pl.Series]) -> bytes:
     """Rows in which text that could be taken for a formula starts with an apostrophe."""
     frame = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
     text = pl.col(pl.String)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from prunery.arrays import Flags
+from prunery.arrays import Flags, Ints
 from prunery.builders.fitted import FittedTree
 from prunery.builders.training import Training
 from prunery.engine.tree import LEAF, route
@@ -30,11 +30,18 @@ def freeze_winner(
 
 
 def freeze(
-    training: Training, fitted: FittedTree, params: TreeParams, shrinkage: float, scoring: Scoring
+    training: Training,
+    fitted: FittedTree,
+    params: TreeParams,
+    shrinkage: float,
+    scoring: Scoring,
+    rows: Ints | None = None,
 ) -> FrozenModel:
+    """`rows` are those that the tree was grown on, unless it was grown on all."""
+    rows = training.all_rows if rows is None else rows
     used, metric = set(fitted.tree.feature.tolist()), METRICS[scoring]
     task = fitted.task.for_one_leaf(metric) if used == {LEAF} else fitted.task
-    predicted = fitted.predict(shrinkage, training.constant(metric, training.all_rows))
+    predicted = fitted.predict(shrinkage, training.constant(metric, rows))
     return FrozenModel(
         **task.model_fields(),
         target=training.target_column,
@@ -44,9 +51,11 @@ def freeze(
             else feature.model_copy(update={"levels": []})
             for i, feature in enumerate(training.features)
         ],
-        nodes=_nodes(training, fitted, predicted),
+        nodes=_nodes(training, rows, fitted, predicted),
         scoring=scoring,
         weight=training.weight_column,
+        exposure=training.exposure_column,
+        slices=list(training.slices),
         params=params,
         shrinkage=shrinkage,
         seed=training.seed,
@@ -54,14 +63,14 @@ def freeze(
     )
 
 
-def _nodes(training: Training, fitted: FittedTree, predicted: Prediction) -> Nodes:
+def _nodes(training: Training, rows: Ints, fitted: FittedTree, predicted: Prediction) -> Nodes:
     tree, (values, labels) = fitted.tree, predicted
     splits = tree.feature != LEAF
     levels: list[list[int] | None] = [None] * len(splits)
     for node in np.flatnonzero(splits & np.isnan(tree.threshold)):
         levels[node] = tree.levels[tree.levels_start[node] : tree.levels_stop[node]].tolist()
     # What was observed comes from the real rows, whatever the served values were estimated from.
-    leaves = route(tree, training.columns.values, training.all_rows)
+    leaves = route(tree, training.columns.values, rows)
     return Nodes.model_construct(
         feature=_or_none(tree.feature, splits),
         left=_or_none(tree.left, splits),
@@ -71,7 +80,7 @@ def _nodes(training: Training, fitted: FittedTree, predicted: Prediction) -> Nod
         rows=fitted.growth.rows.tolist(),
         value=values.tolist(),
         label=labels.tolist() or None,
-        **training.task.observed(tree.left, leaves, training.target, training.weight),
+        **training.task.observed(tree.left, leaves, training.target[rows], training.weight[rows]),
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from prunery.arrays import Longs
 from prunery.builders.training import Training, training_rows
 from prunery.control import Control
 from prunery.tables.table import Table
@@ -16,6 +17,8 @@ class Problem:
     plan: Plan
     training: Training
     loops: CVLoops
+    groups: Longs | None
+    """By row, a code that it shares with any rows that must stay with it."""
 
 
 def prepare(plan: Plan, table: Table, control: Control) -> Problem:
@@ -33,4 +36,5 @@ def prepare(plan: Plan, table: Table, control: Control) -> Problem:
         control=control,
     )
     structure = Structure.of(train, spec, plan.copies)
-    return Problem(plan, training, plan_loops(spec, plan.folds[:, rows], structure))
+    groups = structure.copies if structure.groups is None else structure.groups
+    return Problem(plan, training, plan_loops(spec, plan.folds[:, rows], structure), groups)

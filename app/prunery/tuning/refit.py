@@ -1,9 +1,13 @@
-"""Growing a chosen tree again, on all the rows."""
+"""Growing a chosen tree again: on all the rows, or on those of a fold."""
 
+from prunery.arrays import Flags, Ints
 from prunery.builders import builder_for
-from prunery.builders.training import training_rows
+from prunery.builders.fitted import FittedTree
+from prunery.builders.training import Training, training_rows
 from prunery.control import Control
+from prunery.evaluation.holdout import answers_for
 from prunery.model.frozen import FrozenModel
+from prunery.spec import TreeParams
 from prunery.tables.table import Table
 from prunery.tasks import TASKS
 from prunery.tuning.freeze import freeze
@@ -11,20 +15,28 @@ from prunery.tuning.freeze import freeze
 
 def refit(model: FrozenModel, table: Table, control: Control) -> FrozenModel:
     """A model with the same parameters, grown on every row that has a target and some weight."""
-    target, params = table.cells(model.target.name), model.params
-    usable = target.is_not_null()
-    if model.weight is not None:
-        usable &= table.cells(model.weight).fill_null(0) > 0
-    training = training_rows(
+    training = training_of(model, table, answers_for(model, table).usable, control)
+    fitted = regrow(training, training.all_rows, model.params, control)
+    return freeze(training, fitted, model.params, model.shrinkage, model.scoring)
+
+
+def training_of(model: FrozenModel, table: Table, rows: Flags, control: Control) -> Training:
+    """The flagged rows, under the model's features, weights, constraints and decision rule."""
+    return training_rows(
         table,
-        usable.to_numpy(),
+        rows,
         features=[feature.name for feature in model.features],
         categorical=[feature.name for feature in model.features if feature.levels is not None],
         target=model.target.name,
         weight=model.weight,
-        task=TASKS[model.task].of_model(model, target.filter(usable)),
+        task=TASKS[model.task].of_model(model, table.cells(model.target.name).filter(rows)),
         seed=model.seed,
         control=control,
+        exposure=model.exposure,
+        slices=model.slices,
     )
-    grown = builder_for(params).grow(training, training.all_rows, [params], control)
-    return freeze(training, grown.pruned(params), params, model.shrinkage, model.scoring)
+
+
+def regrow(training: Training, rows: Ints, params: TreeParams, control: Control) -> FittedTree:
+    """The tree that these parameters give on these rows, alpha included."""
+    return builder_for(params).grow(training, rows, [params], control).pruned(params)

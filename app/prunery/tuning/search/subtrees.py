@@ -9,10 +9,8 @@ from prunery.arrays import Floats, Ints, Longs
 from prunery.builders.fitted import FittedTree
 from prunery.control import Control
 from prunery.engine.pruning.path import Schedule
-from prunery.engine.tree import route
 from prunery.metrics import Metric
 from prunery.metrics.record import Terms
-from prunery.metrics.routed import RoutedRows
 from prunery.spec import TreeParams
 from prunery.tuning.planning.loops import FoldSet
 from prunery.tuning.problem import Problem
@@ -39,12 +37,7 @@ class Scorer:
     ) -> None:
         training, spec, tree = problem.training, problem.plan.spec, fitted.tree
         self._fitted, self._constant = fitted, training.constant(spec.metric, train)
-        self._routed = {}
-        for folds in fold_sets:
-            rows = problem.loops.rows(folds)
-            leaves = route(tree, training.columns.values, rows)
-            target, weight = training.target[rows], training.weight[rows]
-            self._routed[folds] = RoutedRows(training.task, tree.left, leaves, target, weight)
+        self._routed = {f: training.routed(tree, problem.loops.rows(f)) for f in fold_sets}
 
     def of(self, metrics: list[Metric], strengths: Sequence[float]) -> Curves:
         """Reduce the rows to terms by node, for one series for each metric and strength."""

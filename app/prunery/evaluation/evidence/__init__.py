@@ -1,0 +1,1 @@
+"""The figures, curves and tables by which a model is signed off."""
