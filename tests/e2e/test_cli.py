@@ -14,6 +14,7 @@ import pytest
 from benchmarks.service import PRUNERY, environment, free_port
 from benchmarks.tables import generated
 from tests.support.calls import churn, ok, tune, upload
+from tests.support.dependent import subjects
 from tests.support.deployment import Deployment
 from tests.support.servers import eventually
 from tests.support.serving import predict
@@ -106,6 +107,14 @@ def test_flags_override_the_spec_and_a_sealed_run_can_be_opened(remote, tmp_path
     assert used["features"] == ["tenure", "contract"]
     assert run["result"]["test"]["pristine"]
     assert run["report"] == str(tmp_path / "r.html")
+
+
+def test_a_subject_is_found_unless_a_flag_turns_that_off(remote):
+    pl.DataFrame(subjects()).write_csv("visits.csv")
+    command = "tune", "visits.csv", "--target", "y", "--sealed", "--preset", "baseline"
+    assert "For new values of k, expect" in prunery(remote, *command).stdout
+    run = json.loads(prunery(remote, *command, "--no-group", "--json").stdout)
+    assert run["spec"]["cv"]["group"] is None
 
 
 def test_predictions_are_the_services_own(service, remote, model, table):

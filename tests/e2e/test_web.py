@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import chromium, overflows, watched_page
 from tests.support.calls import churn, ok, tune, upload
+from tests.support.dependent import subjects
 from tests.support.servers import program
 
 NUMBER = '<script>alert(1)</script> "size" it\'s'
@@ -52,6 +53,21 @@ def link(page, name):
 def choose_file(page, name, text):
     file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
     page.locator("[type=file]").set_input_files(file)
+
+
+@pytest.mark.parametrize(("choice", "group"), [("Automatic", "k"), ("Nothing", None)])
+def test_the_form_sends_null_only_when_it_means_none(browser, sqlite_service, choice, group):
+    url, client = sqlite_service.url, sqlite_service.client
+    dataset = upload(client, pl.DataFrame(subjects(count=60 + len(choice))))
+    with watched_page(browser, url) as page:
+        page.goto(f"{url}/ui/datasets/{dataset}")
+        page.get_by_label("Column to predict").select_option(label="y")
+        page.get_by_text("More options").click()
+        page.get_by_label("Keep rows together by").select_option(label=choice)
+        button(page, "Tune").click()
+        page.wait_for_url("**/ui/runs/*")
+        run = ok(client.get(f"/v1/runs/{page.url.rpartition('/')[2]}"))
+    assert run["spec"]["cv"]["group"] == group
 
 
 def test_from_upload_to_prediction_with_hostile_names(browser, sqlite_service):

@@ -48,7 +48,7 @@ def verdict(run: Run) -> str:
     assert result is not None
     metric = METRICS[result.scoring]
     lines = [
-        _wrapped(wording.headline(result, show(run.spec.target))),
+        _wrapped(wording.headline(result, run.spec)),
         _wrapped(f"Scores are {metric.label} ({metric.direction}).") + "\n",
         *(f"  {f.title:<10} {f.value:<11} {f.detail}" for f in wording.figures(result)),
     ]

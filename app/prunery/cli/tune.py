@@ -63,6 +63,8 @@ def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | Non
 @click.option("--folds", "cv__folds", type=int, help="CV folds; 5 by default.")
 @click.option("--group", "cv__group", metavar="COLUMN", help="Keep equal values on one side.")
 @click.option("--time", "cv__time", metavar="COLUMN", help="Split in this column's time order.")
+@click.option("--no-group", is_flag=True, help="Do not choose --group from the table.")
+@click.option("--no-time", is_flag=True, help="Do not choose --time from the table.")
 @click.option("--test-fraction", "test__fraction", type=float, help="Held out; 0.2 by default.")
 @click.option(
     "--open-test/--sealed",
@@ -86,6 +88,8 @@ def tune(
     report: Path | None,
     as_json: bool,
     url: str | None,
+    no_group: bool,
+    no_time: bool,
     **flags: Any,
 ) -> None:
     """Tune a decision tree on FILE, print its rules and write its report.
@@ -97,7 +101,11 @@ def tune(
       prunery tune churn.csv --target Churn
       prunery tune churn.csv --target Churn --preset rules --scoring f1 --sealed
     """
-    fields = _with_flags(_read_spec(spec) if spec else {}, flags)
+    given = {flag: value for flag, value in flags.items() if value not in (None, ())}
+    for name, turned_off in (("group", no_group), ("time", no_time)):
+        if turned_off and given.setdefault(f"cv__{name}", None) is not None:
+            raise click.UsageError(f"Give --{name} or --no-{name}, not both.")
+    fields = _with_flags(_read_spec(spec) if spec else {}, given)
     if not fields.get("target") and not fields.get("from_run"):
         raise click.UsageError("Name the column to predict, with --target or in --spec.")
     if report and not report.parent.is_dir():
@@ -122,8 +130,6 @@ def _read_spec(file: BinaryIO) -> dict[str, Any]:
 def _with_flags(fields: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """Lays the given flags over a spec. The flag `cv__folds` sets the field `folds` of `cv`."""
     for flag, value in flags.items():
-        if value in (None, ()):
-            continue
         section, _, name = flag.rpartition("__")
         holder = fields.setdefault(section, {}) if section else fields
         if not isinstance(holder, dict):

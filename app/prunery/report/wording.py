@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from prunery.metrics import METRICS, Metric
+from prunery.model.rules import show
 from prunery.results.testing import HoldoutResult, RunResult
 from prunery.results.tuning import DiagnosisCode
-from prunery.spec import Grid, Rule, TreeParams
+from prunery.spec import Grid, ResolvedSpec, Rule, TreeParams
 
 RULES: dict[Rule, str] = {
     "best": "the grid's best CV score",
@@ -32,6 +33,7 @@ FINDINGS: dict[DiagnosisCode, str] = {
     "copied_rows": "Copied rows",
     "time_order": "Rows in time order",
 }
+_SPLIT_IN_DOUBT = {"repeated_subjects", "copied_rows", "time_order", "row_order_drift"}
 
 
 class Figure(NamedTuple):
@@ -57,17 +59,29 @@ def parameters(params: TreeParams) -> str:
     return ", ".join(f"{name} = {value}" for name, value in params if usual[name] != [value])
 
 
-def headline(result: RunResult, target: str) -> str:
-    metric = METRICS[result.scoring]
+def headline(result: RunResult, spec: ResolvedSpec) -> str:
+    metric, target = METRICS[result.scoring], show(spec.target)
     if result.selected.leaves == 1:
         return f"No split earned its place: the tree gives one answer for {target} on every row."
     expected = result.nested_cv.score if result.nested_cv else result.selected.cv_score
-    lead = "On new rows, expect" if result.nested_cv else "It was picked with CV"
     return (
         f"A tree of {leaves(result.selected.leaves)} predicts {target}. "
-        f"{lead} {metric.label} of about {metric.score(expected)}, "
+        f"{_lead(result, spec)} {metric.label} of about {metric.score(expected)}, "
         f"against {metric.score(result.baseline_score)} with no model."
     )
+
+
+def _lead(result: RunResult, spec: ResolvedSpec) -> str:
+    """A promise only as wide as the split supports."""
+    if result.nested_cv is None:
+        return "It was picked with CV"
+    if any(finding.code in _SPLIT_IN_DOUBT for finding in result.diagnosis):
+        return "On this split, which may flatter it, it has"
+    if spec.cv.time is not None:
+        return "On later rows, expect"
+    if spec.cv.group_column is not None:
+        return f"For new values of {show(spec.cv.group_column)}, expect"
+    return "On new rows, expect"
 
 
 def figures(result: RunResult) -> list[Figure]:

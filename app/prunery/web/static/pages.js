@@ -77,10 +77,9 @@ const actions = {
   async tune(form) {
     const spec = {};
     for (const control of form.querySelectorAll("[name]")) {
-      const value = control.matches(":is([type=radio], [type=checkbox]):not(:checked)")
-        ? null
-        : valueOf(control);
-      if (value === null) continue;
+      const unticked = control.matches(":is([type=radio], [type=checkbox]):not(:checked)");
+      if (unticked || control.value === "") continue; // Left out is automatic; null is "none".
+      const value = valueOf(control);
       const [field, part] = control.name.split(".");
       if (part) (spec[field] ??= {})[part] = value;
       else if (control.type === "checkbox") (spec[field] ??= []).push(value);

@@ -23,7 +23,7 @@ def count_copies(table: Table, target: str) -> int:
     rows = table.frame.height
     enough = max(_FEWEST_COPIES, _WORTH_KEEPING_APART * rows)
     compared = compared_columns(table, target)
-    if _equal_pairs(compared, rows) < enough / 2:
+    if not _may_have_pairs(compared, rows, enough / 2):
         return 0
     first = first_copies(table, target)
     is_copy = first != np.arange(rows)
@@ -37,12 +37,16 @@ def count_copies(table: Table, target: str) -> int:
     return copies if unexplained * copies >= enough and unexplained >= 0.25 else 0
 
 
-def _equal_pairs(columns: list[pl.Series], rows: int) -> float:
+def _may_have_pairs(columns: list[pl.Series], rows: int, least: float) -> bool:
     """Pairs of equal rows, judged from a sample in which 2% of copies would give 18 of them."""
     size = min(rows, int(30 * rows**0.5))
     drawn = pl.Series(np.random.default_rng(0).choice(rows, size, replace=False), dtype=pl.UInt32)
-    counts = np.unique_counts(hash_rows([cells.gather(drawn) for cells in columns], size)).counts
-    return float(counts @ (counts - 1) / 2 * (rows / size) ** 2)
+    numbers = [cells for cells in columns if cells.dtype == pl.Float64]
+    for some in (numbers[:8], columns):  # A few numbers tell most tables' rows apart, and quickly.
+        counts = np.unique_counts(hash_rows([cells.gather(drawn) for cells in some], size)).counts
+        if counts @ (counts - 1) / 2 * (rows / size) ** 2 < least:
+            return False
+    return True
 
 
 def _chance_of_twins(codes: Longs, judged: Longs) -> Floats:

@@ -127,14 +127,25 @@ class _Candidate:
         return False if self.cells.dtype == pl.String else None
 
     def _laid_out_by_subject(self) -> bool:
-        first = self.cells.head(_HEAD)
-        if first.n_unique() < _SOME or not could_be_names(first):
+        sizes = self._first_sizes
+        if not _SOME <= len(sizes) <= len(self._first) - _FEWEST_PAIRS:
             return False
-        if len(self._pairs[0]) < _FEWEST_PAIRS or not (self._agreement < 0.5).any():
+        like_a_category = len(sizes) < _MANY or sizes.max() > 3 * sizes.mean() + 10
+        if not could_be_names(self._first) or (like_a_category and not self.in_runs):
+            return False
+        if not (self._agreement < 0.5).any():
             return False  # Where no other column varies, the rows are copies.
         if self.in_runs:
             return self.regular or self._own_traits > 0
         return len(self.traits) > 0 and (self.regular or (self._own_traits >= 2 and self._short))
+
+    @cached_property
+    def _first(self) -> pl.Series:
+        return self.cells.head(_HEAD).drop_nulls()
+
+    @cached_property
+    def _first_sizes(self) -> Longs:
+        return self._first.unique_counts().to_numpy().astype(np.int64)
 
     @cached_property
     def _sizes(self) -> Longs:
@@ -169,10 +180,10 @@ class _Candidate:
     @cached_property
     def in_runs(self) -> bool:
         """A value's rows stand together, even if the numbering starts again."""
-        later, earlier = self._pairs
-        spread = self.cells.head(_HEAD).unique_counts().to_numpy()
-        by_chance = spread.max() / spread.sum()
-        return bool(len(later) and by_chance < 0.5 and np.mean(later - earlier == 1) >= 0.7)
+        first, sizes = self._first, self._first_sizes
+        if (repeats := len(first) - len(sizes)) == 0 or sizes.max() > len(first) / 2:
+            return False
+        return (first[1:] == first[:-1]).sum() >= 0.7 * repeats
 
     @cached_property
     def _agreement(self) -> Floats:
