@@ -13,7 +13,8 @@ COPY --from=build /opt/prunery /opt/prunery
 ENV PATH=/opt/prunery/bin:$PATH PRUNERY_DATA_DIR=/data
 USER 10001
 WORKDIR /home/prunery
-# Compile the kernels now, so that containers start at once.
+# Compile the kernels now, and for any processor, so that containers start at once on every host.
+ENV NUMBA_CPU_NAME=generic
 RUN python -c "from prunery.tuning.warm import warm; warm(print)"
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=60s \

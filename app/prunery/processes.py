@@ -18,9 +18,6 @@ from pydantic import TypeAdapter
 
 from prunery import errors
 
-PYTHON = [sys.executable, "-P", "-m"]
-"""Runs a module, whatever files the working directory holds."""
-
 _Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
 _REFUSAL = TypeAdapter(tuple[str, str, list[errors.Remedy]])
@@ -57,7 +54,8 @@ def yield_cores() -> None:
 def spawn(*command: str, stdin: int, env: dict[str, str], **more: Any) -> subprocess.Popen[bytes]:
     """A module's process, on pipes. It has its own session, since Ctrl-C is for the parent."""
     pipes = {"stdin": stdin, "stdout": subprocess.PIPE, **more}
-    return subprocess.Popen([*PYTHON, *command], env=env, start_new_session=True, **pipes)
+    python = [sys.executable, "-P", "-m"]  # -P: whatever files the working directory holds.
+    return subprocess.Popen([*python, *command], env=env, start_new_session=True, **pipes)
 
 
 class Child:

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 WORK = "prunery.work"
 """The one task: claim ready units until none is left."""
 
+PULSE, READY, RUN_ENDED = b".", b"r", b"e"
+"""What a worker tells its supervisor."""
+PULSE_SECONDS = 0.5
+
 Wake = Callable[[int], object]
 """Wakes up to that many workers. It neither blocks nor fails."""
 
@@ -31,6 +35,9 @@ class Endings:
 def connect(broker_url: str) -> "Celery":
     from celery import Celery
 
+    if broker_url.startswith("rediss:") and "ssl_cert_reqs=" not in broker_url:
+        # Otherwise kombu would accept any certificate.
+        broker_url += f"{'&' if '?' in broker_url else '?'}ssl_cert_reqs=required"
     celery = Celery("prunery", broker=broker_url, set_as_current=False)
     celery.conf.update(
         task_default_queue="prunery",

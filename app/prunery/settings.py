@@ -50,6 +50,16 @@ class Settings(BaseSettings, Limits):
             return [key.strip() for key in keys.split(",") if key.strip()]
         return keys
 
+    @field_validator("broker_url")
+    @classmethod
+    def _one_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+            raise ValueError(
+                "give one Redis server, as redis://HOST:6379/0 or rediss://HOST:6380/0. Sentinel "
+                "and other brokers are not supported"
+            )
+        return url
+
     @property
     def has_keys(self) -> bool:
         return bool(self.api_keys or self.predict_keys)
@@ -60,7 +70,7 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         faults = (f"{PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
-        raise InvalidInput(" ".join(faults)) from None
+        raise InvalidInput(" ".join(faults).replace("Value error, ", "")) from None
 
 
 @lru_cache(maxsize=64)

@@ -85,7 +85,7 @@ def _progress(run: Run, searched: float) -> Progress:
 
 def model_view(session: Session, model: Model, frozen: FrozenModel | None = None) -> ModelView:
     """Pass `frozen` if it is at hand, to save loading it."""
-    frozen = frozen or model.frozen
+    frozen = frozen or model.outline
     used = set(frozen.nodes.feature)
     features = [
         FeatureView(

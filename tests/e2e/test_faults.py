@@ -13,9 +13,7 @@ from sqlalchemy import select, text
 
 from prunery import queue
 from prunery.settings import Settings
-from prunery.storage import (
-    ledger,  # noqa: F401  Each adds its tables to Base.
-)
+from prunery.storage import aliases, ledger  # noqa: F401  Each adds its tables to Base.
 from prunery.storage.database import Database
 from prunery.storage.schema import Base, Unit
 from tests.support.calls import churn, ok, refused, tune, upload
@@ -82,7 +80,7 @@ def ends_undisturbed(sqlite_service):
 def session_of(service):
     url = service.env.get("PRUNERY_DATABASE_URL")
     settings = Settings(database_url=url, data_dir=service.env["PRUNERY_DATA_DIR"])
-    with closing(Database(settings)) as database, database.writing() as session:
+    with closing(Database(settings)) as database, database.writing(apart="test") as session:
         yield session
 
 
@@ -194,7 +192,6 @@ def test_a_whole_worker_is_killed(cluster, ends_undisturbed):
     run_id = both_at_work(cluster)
     victim.kill()
     ends_undisturbed(cluster.client, run_id)
-    assert logged(cluster, "fell silent")
     assert not set(family) & set(cluster.processes())
 
 
@@ -208,16 +205,14 @@ def test_a_worker_that_is_told_to_stop_hands_back_its_unit(cluster):
     assert states == [("blocked", 0), ("leased", 0), ("ready", 0)]
 
 
-def test_a_frozen_worker_resumes_after_its_unit_went_to_another(cluster, ends_undisturbed):
+def test_a_frozen_worker_is_replaced_and_its_unit_goes_to_another(cluster, ends_undisturbed):
     frozen = cluster.tuners()[0]
     run_id = both_at_work(cluster)
     frozen.suspend()
-    try:
-        eventually(lambda: logged(cluster, "fell silent"))
-    finally:
-        frozen.resume()
     ends_undisturbed(cluster.client, run_id)
-    assert searched(cluster) == ALL_UNITS
+    eventually(lambda: frozen not in cluster.processes())
+    assert logged(cluster, "fell silent")
+    assert logged(cluster, "has been frozen")
 
 
 def test_redis_is_down_at_submit_and_comes_back_empty(cluster, ends_undisturbed):

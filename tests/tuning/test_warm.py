@@ -13,7 +13,7 @@ def test_warming_up_loads_every_kernel():
 import importlib, pkgutil
 import prunery.engine
 from prunery.tuning.warm import warm
-warm(lambda: None)
+warm(lambda notice: None)
 for module in pkgutil.walk_packages(prunery.engine.__path__, "prunery.engine."):
     for name, value in vars(importlib.import_module(module.name)).items():
         if getattr(value, "targetoptions", {}).get("nogil"):

@@ -34,7 +34,7 @@ def heartbeat(
     def beat() -> None:
         while not done.wait(min(0.5, settings.lease_seconds / 4)):
             try:
-                with database.writing() as session:
+                with database.writing(durable=False) as session:
                     if time.monotonic() < deadline:
                         units.renew(session, lease, settings.lease_seconds, control.fraction)
                         continue

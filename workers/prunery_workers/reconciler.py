@@ -14,7 +14,7 @@ def reconcile(
     database: Database, lease_seconds: float, interval: float, wake: Callable[[], None]
 ) -> None:
     """Look every `interval` seconds, for good."""
-    reap_from = 0.0
+    reap_from, trouble = 0.0, ""
     while True:
         try:
             looked = time.monotonic()
@@ -27,7 +27,10 @@ def reconcile(
                     log.warning("A worker fell silent; its unit is free.", extra={"run_id": run_id})
             if ready:
                 wake()
-        except Unavailable:
+            trouble = ""
+        except Unavailable as error:
+            if trouble != (trouble := str(error)):
+                log.warning("%s %s", error, error.__cause__ or "")
             # No lease could be renewed meanwhile, so the living get one period to speak up.
             time.sleep(0.5)
             reap_from = time.monotonic() + interval + lease_seconds

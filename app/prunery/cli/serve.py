@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from prunery import logs
-from prunery.cli.embedded import WORKER_COMMAND, WORKER_DEFAULTS, EmbeddedWorker
+from prunery.cli.supervisor import Supervisor
 from prunery.errors import InvalidInput
 from prunery.processes import exit_with, starting_up
 from prunery.settings import Settings, is_loopback, load_settings
@@ -54,10 +54,7 @@ def serve(host: str, port: int, workers: int) -> None:
         raise InvalidInput(
             f"Serving on {host} would let anyone read your data. Set PRUNERY_API_KEYS first."
         )
-    logs.configure(settings.log_level)
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: sys.exit(0))
-
+    _become_a_service(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(_bound(host, port))
         if workers > 1:
@@ -88,8 +85,16 @@ def worker() -> None:
 
     It shares PRUNERY_DATABASE_URL and PRUNERY_BROKER_URL with the API, and nothing else.
     """
-    load_settings()
-    os.execve(WORKER_COMMAND[0], WORKER_COMMAND, WORKER_DEFAULTS | os.environ)
+    _become_a_service(settings := load_settings())
+    with Supervisor(settings) as supervisor:
+        supervisor.wait_until_ready()
+        threading.Event().wait()
+
+
+def _become_a_service(settings: Settings) -> None:
+    logs.configure(settings.log_level)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
 
 
 @click.command()
@@ -111,7 +116,6 @@ def private_service(with_worker: bool = True) -> Iterator[tuple[str, str]]:
     settings = load_settings().model_copy(update=private)
     logs.configure(settings.log_level)
     with _bound("127.0.0.1", 0) as listener, _started(settings, with_worker) as app:
-        listener.listen()
         server = uvicorn.Server(uvicorn.Config(app, **_UVICORN))
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
@@ -126,14 +130,14 @@ def private_service(with_worker: bool = True) -> Iterator[tuple[str, str]]:
 @contextmanager
 def _started(settings: Settings, with_worker: bool) -> Iterator[ASGIApp]:
     """The app, once it and its embedded worker are warm."""
-    with EmbeddedWorker(settings.log_level) if with_worker else nullcontext() as embedded:
+    with Supervisor(settings) if with_worker else nullcontext() as embedded:
         app = _app(settings, embedded)
         if embedded:
             embedded.wait_until_ready()
         yield app
 
 
-def _app(settings: Settings, embedded: EmbeddedWorker | None = None) -> ASGIApp:
+def _app(settings: Settings, embedded: Supervisor | None = None) -> ASGIApp:
     with starting_up():
         from prunery.api.main import create_app
 
@@ -143,13 +147,14 @@ def _app(settings: Settings, embedded: EmbeddedWorker | None = None) -> ASGIApp:
 
 
 def _bound(host: str, port: int) -> socket.socket:
-    """A socket that holds the port, and refuses callers until the service is ready."""
+    """A socket that listens at once, since only that holds the port. Callers wait to be served."""
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
+        listener.listen()
     except OSError as error:
         listener.close()
         raise InvalidInput(

@@ -1,8 +1,12 @@
 """How kernels are compiled and cached."""
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,7 +23,23 @@ def _cache_folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("prunery")) / version
 
 
-CACHE_FOLDER = _cache_folder()
+def _writable(folder: Path) -> Path:
+    """The folder, or else a copy for this process: Numba loads only from where it can write."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return folder
+    copy = Path(tempfile.mkdtemp(prefix="prunery-kernels-"))
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    for file in folder.glob("*/*.nb?"):
+        with suppress(OSError):
+            (copy / file.parent.name).mkdir(exist_ok=True)
+            shutil.copyfile(file, copy / file.relative_to(folder))
+    return copy
+
+
+LASTING_FOLDER = _cache_folder()
+CACHE_FOLDER = _writable(LASTING_FOLDER)
 
 # Without Numba's runtime a kernel cannot allocate, but it also counts no references, which would
 # otherwise cost more than the work at a small node. Callers pass every array in.

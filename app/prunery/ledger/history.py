@@ -47,9 +47,9 @@ class LabelledTable:
         self._unseen = None if session.get(SeenTable, self.id) else self._records()
 
     def remember(self, session: Session) -> None:
-        """Enter the table in the ledger, which the caller has locked, if it is not there."""
+        """Enter the table in the ledger, if it is not there."""
         if self._unseen and session.get(SeenTable, self.id) is None:
-            datasets.hold(session, self.dataset.id)
+            datasets.get(session, self.dataset.id)
             for record in self._unseen:
                 session.merge(record)
                 session.flush()

@@ -50,7 +50,6 @@ def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutR
             result = _judged(request, history)
         try:
             with database.writing() as session:
-                ledger.lock_ledger(session)
                 entry = look.entry if look else _record(session, request, history, result)
                 models.get(session, request.model.id)
                 session.merge(ModelTest(model_id=request.model.id, entry=entry, result=result))

@@ -33,7 +33,6 @@ def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bo
     rows = read_answers(table, grown.target, grown.classes, grown.weight).usable
 
     with database.writing() as session:
-        ledger.lock_ledger(session)
         if standing := _refit_of(session, parent):
             return standing, False
         child = models.add(session, grown, parent)

@@ -42,6 +42,17 @@ def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
         raise InvalidInput(f"test.dataset_id cannot serve as the test set. {error}") from error
 
 
+def enter_table(database: Database, run_id: str, threads: int = 1) -> None:
+    """Hash a run's table for the ledger, ahead of the test that would otherwise wait for that."""
+    with database.reading() as session:
+        spec = runs.get(session, run_id).spec
+        if ledger.has_seen(session, spec.dataset_id, spec.target):
+            return
+        labelled = LabelledTable(session, spec.dataset_id, spec.target, threads)
+    with database.writing(durable=False) as session:
+        labelled.remember(session)
+
+
 def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResult:
     """Record what a run's frozen model trained on, and test it if it may be. Safe to repeat."""
     with database.reading() as session:
@@ -61,7 +72,6 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
         group_column=spec.cv.group,
     )
     with database.writing() as session:
-        ledger.lock_ledger(session)
         trained.remember(session)
         session.merge(fit)
 
@@ -82,7 +92,6 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
         result = take_look(database, request, reuse=False)
     if result.status != "evaluated":
         with database.writing() as session:
-            ledger.lock_ledger(session)
             result = ledger.keep_own_test(session, model, result)
     return result
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, ForeignKey, Select, select
+from sqlalchemy import ForeignKey, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from prunery.errors import Call, Conflict, InvalidInput, NotFound
 from prunery.model.compatibility import breaking_changes
 from prunery.model.frozen import FrozenModel
 from prunery.storage import models
-from prunery.storage.database import lock
 from prunery.storage.schema import Base, Model, utc_now
 from prunery.text import named, quoted
 
@@ -44,9 +43,11 @@ class Alias(Base):
 
 def resolve(session: Session, ref: str) -> str:
     """The id of the model that an id or an alias names."""
-    if model_id := session.scalar(select(Model.id).where(_named_by(ref))):
+    aliased = select(Alias.model_id).where(Alias.name == ref).scalar_subquery()
+    if model_id := session.scalar(select(Model.id).where(Model.id.in_([aliased, ref]))):
         return model_id
-    raise _no_model(ref)
+    listing = Call("list_models", {}, "list the models"), Call("list_aliases", {}, "list aliases")
+    raise NotFound(f"There is no model or alias {quoted(ref)}.", *listing)
 
 
 def model(session: Session, ref: str) -> Model:
@@ -54,10 +55,8 @@ def model(session: Session, ref: str) -> Model:
 
 
 def load(session: Session, ref: str) -> tuple[str, FrozenModel]:
-    """That id with its model, in one statement, so that no move or deletion comes between."""
-    if row := session.execute(select(Model.id, Model.frozen).where(_named_by(ref))).first():
-        return row.id, row.frozen
-    raise _no_model(ref)
+    found = model(session, ref)
+    return found.id, found.frozen
 
 
 def resolve_all(session: Session, refs: Collection[str]) -> dict[str, str]:
@@ -89,15 +88,14 @@ def point(session: Session, name: str, ref: str, force: bool) -> Alias:
             f"{quoted(name)} cannot be an alias. Use up to 64 letters, digits, dots, hyphens and "
             "underscores, starting with a letter or digit, but not with mdl_."
         )
-    lock(session, Alias.__tablename__)
-    model_id, frozen = load(session, ref)
+    model_id = (target := model(session, ref)).id
     alias, changes = session.get(Alias, name), []
     if alias is None:
         session.add(alias := Alias(name=name, model_id=model_id))
     elif alias.model_id == model_id:
         return alias
     else:
-        changes = breaking_changes(models.get(session, alias.model_id).frozen, frozen)
+        changes = breaking_changes(models.get(session, alias.model_id).outline, target.outline)
     if changes and not force:
         raise Conflict(
             f"Moving {quoted(name)} to {model_id} could break its callers: {'; '.join(changes)}. "
@@ -114,26 +112,14 @@ def point(session: Session, name: str, ref: str, force: bool) -> Alias:
 
 
 def delete(session: Session, name: str) -> None:
-    lock(session, Alias.__tablename__)
     session.delete(get(session, name))
 
 
 def delete_model(session: Session, ref: str) -> None:
     """Delete a model, unless callers can still reach it through an alias."""
-    lock(session, Alias.__tablename__)
     model_id = resolve(session, ref)
     if names := names_of(session, model_id):
         raise Conflict(
             f"Model {model_id} is in use by the alias {named(names)}. Move or delete that first."
         )
     models.delete(session, model_id)
-
-
-def _named_by(ref: str) -> ColumnElement[bool]:
-    aliased = select(Alias.model_id).where(Alias.name == ref).scalar_subquery()
-    return Model.id.in_([aliased, ref])
-
-
-def _no_model(ref: str) -> NotFound:
-    listing = Call("list_models", {}, "list the models"), Call("list_aliases", {}, "list aliases")
-    return NotFound(f"There is no model or alias {quoted(ref)}.", *listing)

@@ -7,7 +7,6 @@ from sqlalchemy import Select, insert, or_, select
 from sqlalchemy.orm import Session
 
 from prunery.errors import Call, Conflict, NotFound
-from prunery.storage.database import lock
 from prunery.storage.schema import Chunk, ColumnSummary, Dataset, Run
 from prunery.storage.sql_types import to_parquet
 from prunery.tables.table import Table
@@ -35,7 +34,6 @@ def describe(table: Table, content_hash: str, name: str) -> Dataset:
 
 def add(session: Session, dataset: Dataset, frame: pl.DataFrame) -> tuple[Dataset, bool]:
     """Store a dataset unless it is there already. Gives the stored one, and whether it is new."""
-    lock(session, dataset.id)
     if stored := session.get(Dataset, dataset.id):
         return stored, False
     session.add(dataset)
@@ -52,12 +50,6 @@ def get(session: Session, dataset_id: str) -> Dataset:
     if dataset := session.get(Dataset, dataset_id):
         return dataset
     raise NotFound(f"There is no dataset {dataset_id!r}.", Call("list_datasets", {}, "list them"))
-
-
-def hold(session: Session, dataset_id: str) -> Dataset:
-    """Get a dataset, and keep others from deleting it until this writing transaction ends."""
-    lock(session, dataset_id)
-    return get(session, dataset_id)
 
 
 def newest_first() -> Select[Dataset]:
@@ -89,14 +81,12 @@ def load(
         pl.read_parquet(parquet, columns=positions)[max(0, rows.start - start) : rows.stop - start]
         for start, parquet in chunks
     ]
-    if not parts:
-        raise NotFound(f"Dataset {dataset_id} has just been deleted. Upload it again.")
     frame = pl.concat(parts, rechunk=False)
     return Table(frame, {name: columns[name] for name in frame.columns}, dataset.notes)
 
 
 def delete(session: Session, dataset_id: str) -> None:
-    dataset = hold(session, dataset_id)
+    dataset = get(session, dataset_id)
     uses_it = or_(Run.dataset_id == dataset_id, Run.test_dataset_id == dataset_id)
     users = select(Run.id).where(uses_it)
     if run_ids := session.scalars(users.order_by(Run.created_at).limit(20)).all():

@@ -11,7 +11,6 @@ from sqlalchemy import ForeignKey, Select, UniqueConstraint, func, or_, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from prunery.results.testing import HoldoutResult, Scores
-from prunery.storage.database import lock
 from prunery.storage.schema import ENGINE_VERSION, Base, Dataset, Model, Run, utc_now
 from prunery.storage.sql_types import Document
 
@@ -61,6 +60,19 @@ class Fit(Base):
     group_column: Mapped[str | None]
 
 
+class Seal(Base):
+    """A test that has not been opened. It is spent once looks have reached all of its rows."""
+
+    __tablename__ = "seals"
+
+    model_id: Mapped[str] = mapped_column(
+        ForeignKey(Model.id, ondelete="CASCADE"), primary_key=True
+    )
+    table_id: Mapped[str] = mapped_column(ForeignKey(SeenTable.id), index=True)
+    unspent: Mapped[bytes]
+    """A bitmap of the rows that none has reached yet."""
+
+
 class Look(Base):
     """One evaluation of test rows."""
 
@@ -102,12 +114,13 @@ class RunTest(Base):
     result: Mapped[HoldoutResult] = mapped_column(Document(HoldoutResult))
 
 
-def lock_ledger(session: Session) -> None:
-    lock(session, "ledger", idle_seconds=10)
-
-
 def last_entry(session: Session) -> int:
     return session.scalar(select(func.max(Look.entry))) or 0
+
+
+def has_seen(session: Session, dataset_id: str, target: str) -> bool:
+    same = SeenTable.dataset_id == dataset_id, SeenTable.target == target
+    return session.scalar(select(SeenTable.id).where(*same)) is not None
 
 
 def candidates(session: Session, plain_target: str, n_rows: int) -> Sequence[SeenTable]:

@@ -5,11 +5,13 @@ from sqlalchemy.orm import Session
 
 from prunery.errors import Call, Conflict, NotFound
 from prunery.model.frozen import FrozenModel
+from prunery.storage.matrices import split
 from prunery.storage.schema import ACTIVE, ENGINE_VERSION, Model, Run, new_id
 
 
 def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
     """Store the model that a run selected, or the refit of a parent model."""
+    outline, matrices = split(frozen)
     model = Model(
         id=new_id("mdl"),
         dataset_id=origin.dataset_id,
@@ -18,7 +20,8 @@ def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
         leaves=frozen.nodes.feature.count(None),
         digest=frozen.digest(),
         engine_version=ENGINE_VERSION,
-        frozen=frozen,
+        outline=outline,
+        matrices=matrices,
     )
     if isinstance(origin, Run):
         model.run_id, model.name = origin.id, origin.spec.name

@@ -12,12 +12,13 @@ from sqlalchemy.orm import Session
 from prunery.errors import Busy, Call, Conflict, NotFound
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
-from prunery.storage.database import lock
 from prunery.storage.packing import pack, unpack
 from prunery.storage.schema import (
     ACTIVE,
     CONCLUSION,
     ENGINE_VERSION,
+    HASHING,
+    PLANNING,
     Model,
     ResultPart,
     Run,
@@ -31,18 +32,14 @@ from prunery.storage.sql_types import Clock, to_parquet
 from prunery.tuning.planning.plan import Plan
 from prunery.tuning.run import Outcome
 
-
-def lock_queue(session: Session) -> None:
-    """Changes to runs and units are brief, and take turns, so that no two can race."""
-    lock(session, "runs", idle_seconds=10)
+_CELLS_FOR_HASHING_UNIT = 500_000
 
 
 def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     """Queue a run unless an equal one stands. Gives the run, and whether it is new."""
-    spec, key, packed = plan.spec, _key(plan.spec), zlib.compress(pack(plan), level=1)
-    for dataset_id in sorted(filter(None, {spec.dataset_id, spec.test.dataset_id})):
-        datasets.hold(session, dataset_id)
-    lock_queue(session)
+    spec, key = plan.spec, _key(plan.spec)
+    for dataset_id in filter(None, (spec.dataset_id, spec.test.dataset_id)):
+        datasets.get(session, dataset_id)  # It may have been deleted since the planning.
     if standing := session.scalar(select(Run).where(Run.key == key)):
         return standing, False
     active = session.execute(select(func.count()).where(Run.status.in_(ACTIVE))).scalar_one()
@@ -63,12 +60,49 @@ def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     )
     session.add(run)
     session.flush()
-    session.execute(insert(RunDetail), {"run_id": run.id, "plan": packed})
+    session.execute(insert(RunDetail), {"run_id": run.id, "plan": _packed(plan)})
+    _add_units(session, run, plan)
+    return run, True
+
+
+def replan(session: Session, run_id: str, plan: Plan) -> None:
+    """Give an unfinished run a new plan, and its units."""
+    run, key = get(session, run_id), _key(plan.spec)
+    run.key = None if session.scalar(select(Run.id).where(Run.key == key)) else key
+    run.spec = plan.spec
+    session.execute(update(RunDetail).where(RunDetail.run_id == run_id).values(plan=_packed(plan)))
+    _clear_units(session, run_id)
+    _add_units(session, run, plan)
+
+
+def restart(session: Session, every: bool) -> None:
+    """Drop the work of unfinished runs that another version began, or of `every` one."""
+    # One that has frozen its model has only its test to come.
+    searching = select(Run).where(Run.status.in_(ACTIVE), Run.result.is_(None))
+    for run in session.scalars(searching).all():
+        if every or run.engine_version != ENGINE_VERSION:
+            run.status, run.key, run.engine_version = "queued", None, ENGINE_VERSION
+            _clear_units(session, run.id)
+            session.add(Unit(run_id=run.id, number=PLANNING, state="ready"))
+
+
+def _add_units(session: Session, run: Run, plan: Plan) -> None:
     states = dict.fromkeys(range(len(plan.settings)), "ready") | {CONCLUSION: "blocked"}
+    dataset = datasets.get(session, run.dataset_id)
+    if dataset.n_rows * len(dataset.columns) >= _CELLS_FOR_HASHING_UNIT:
+        states[HASHING] = "ready"
     session.execute(
         insert(Unit), [{"run_id": run.id, "number": n, "state": s} for n, s in states.items()]
     )
-    return run, True
+
+
+def _clear_units(session: Session, run_id: str) -> None:
+    for table in (Unit, ResultPart):
+        session.connection().execute(delete_rows(table).where(table.run_id == run_id))
+
+
+def _packed(plan: Plan) -> bytes:
+    return zlib.compress(pack(plan), level=1)
 
 
 def _key(spec: RunSpec) -> str:
@@ -104,7 +138,7 @@ def plan(session: Session, run_id: str) -> Plan:
 
 
 def details(session: Session, run_id: str) -> RunDetail:
-    """The depth curve, candidates and path_trees of a run that has selected its tree."""
+    """The depth curve, candidates and path's trees of a run that has selected its tree."""
     run = get(session, run_id)
     if run.result is None:
         remedy = "Wait for it to succeed." if run.status in ACTIVE else "Submit it again."
@@ -146,12 +180,10 @@ def end(session: Session, run_id: str, status: Status, error: str | None = None)
     ending = update(Run).where(Run.id == run_id, Run.status.in_(ACTIVE))
     ending = ending.values(status=status, error=error, finished_at=utc_now())
     session.execute(ending if status == "succeeded" else ending.values(key=None))
-    session.execute(delete_rows(Unit).where(Unit.run_id == run_id))
-    session.execute(delete_rows(ResultPart).where(ResultPart.run_id == run_id))
+    _clear_units(session, run_id)
 
 
 def cancel(session: Session, run_id: str) -> Run:
-    lock_queue(session)
     run = get(session, run_id)
     if run.status in ("succeeded", "failed"):
         raise Conflict(f"Run {run_id} has already {run.status}, so there is nothing to cancel.")
@@ -163,7 +195,6 @@ def cancel(session: Session, run_id: str) -> Run:
 
 def delete(session: Session, run_id: str) -> None:
     """Delete a run that has ended. Its model stays."""
-    lock_queue(session)
     run = get(session, run_id)
     if run.status in ACTIVE:
         stop = Call("cancel_run", {"run_id": run_id}, "stop it")

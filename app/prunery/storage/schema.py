@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -15,7 +16,8 @@ from prunery.model.path_trees import PathTrees
 from prunery.replies.runs import Status as Status
 from prunery.results.tuning import Candidate, DepthCurve, TuningResult
 from prunery.spec import ResolvedSpec, TaskName
-from prunery.storage.sql_types import AnyText, Document, Moment
+from prunery.storage.matrices import joined
+from prunery.storage.sql_types import AnyText, Bytes, Document, Moment
 from prunery.tables.table import Column
 
 ENGINE_VERSION = version("prunery")
@@ -24,6 +26,10 @@ ACTIVE: tuple[Status, ...] = ("queued", "running")
 
 CONCLUSION = -1
 """The number of a run's last unit, which selects, freezes and tests."""
+PLANNING = -2
+"""The unit that plans an unfinished run again, after an upgrade."""
+HASHING = -3
+"""The unit that enters a large table in the ledger, while other workers search."""
 
 _Row = TypeVar("_Row")
 
@@ -46,7 +52,12 @@ def page(
 
 
 class Base(DeclarativeBase):
-    type_annotation_map: ClassVar[dict[Any, Any]] = {str: AnyText, float: Double, datetime: Moment}
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: AnyText,
+        bytes: Bytes,
+        float: Double,
+        datetime: Moment,
+    }
 
 
 class ColumnSummary(BaseModel):
@@ -98,7 +109,13 @@ class Model(Base):
     digest: Mapped[str]
     engine_version: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
-    frozen: Mapped[FrozenModel] = mapped_column(Document(FrozenModel), deferred=True)
+    outline: Mapped[FrozenModel] = mapped_column("frozen", Document(FrozenModel), deferred=True)
+    """It may lack its figures by node and class, which are then in `matrices`."""
+    matrices: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    @cached_property
+    def frozen(self) -> FrozenModel:
+        return joined(self.outline, self.matrices)
 
 
 class Run(Base):
@@ -142,7 +159,7 @@ class RunDetail(Base):
 
 
 class Unit(Base):
-    """A piece of an active run: the search of one growth setting, or the conclusion."""
+    """A piece of an active run: the search of a growth setting, by its number, or another."""
 
     __tablename__ = "units"
 

@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from prunery.errors import Cancelled
 from prunery.storage import runs
-from prunery.storage.schema import CONCLUSION, ResultPart, Run, Unit, utc_now
+from prunery.storage.schema import CONCLUSION, HASHING, ResultPart, Run, Unit, utc_now
 from prunery.storage.sql_types import Clock
+from prunery.tuning.planning.plan import Plan
 from prunery.tuning.run import Outcome
 
 MAX_CRASHES = 3
@@ -37,12 +38,11 @@ def claim(
     session: Session, seconds: float, prefer: str | None = None, only: Collection[str] | None = None
 ) -> Lease | None:
     """Lease a ready unit: of the preferred run, or else of the one that has waited longest."""
-    runs.lock_queue(session)
     ready = session.execute(
         select(Unit.run_id, Unit.number, Unit.token, Run.status)
         .join(Run)
         .where(Unit.state == "ready", true() if only is None else Run.id.in_(only))
-        .order_by(Run.id != (prefer or ""), Run.waiting_since, Unit.number)
+        .order_by(Run.id != (prefer or ""), Run.waiting_since, Unit.number < 0, Unit.number)
         .limit(1)
     ).first()
     if ready is None:
@@ -77,6 +77,11 @@ def finish(session: Session, lease: Lease, result: bytes) -> None:
         _change(session, and_(of_run, Unit.state == "blocked"), state="ready")
 
 
+def replan(session: Session, lease: Lease, plan: Plan) -> None:
+    _report(session, lease, state="done")
+    runs.replan(session, lease.run_id, plan)
+
+
 def freeze(session: Session, lease: Lease, outcome: Outcome) -> None:
     """Store a run's model in place of its searches' results. Test rows wait for this commit."""
     _report(session, lease, fraction=1.0)
@@ -105,7 +110,7 @@ def fractions(session: Session, run_ids: Iterable[str]) -> dict[str, float]:
     """How much of each active run's searching is done."""
     rows = session.execute(
         select(Unit.run_id, func.avg(Unit.fraction))
-        .where(Unit.run_id.in_(run_ids), Unit.number != CONCLUSION)
+        .where(Unit.run_id.in_(run_ids), Unit.number.not_in([CONCLUSION, HASHING]))
         .group_by(Unit.run_id)
     )
     return {run_id: float(fraction) for run_id, fraction in rows}
@@ -113,7 +118,6 @@ def fractions(session: Session, run_ids: Iterable[str]) -> dict[str, float]:
 
 def reap(session: Session) -> list[str]:
     """Take back units whose workers fell silent, and give the ids of their runs."""
-    runs.lock_queue(session)
     reaped = session.execute(
         update(Unit)
         .where(_EXPIRED)
@@ -132,7 +136,6 @@ def reap(session: Session) -> list[str]:
 
 def _report(session: Session, lease: Lease, **values: Any) -> None:
     """Change a unit, or raise `Cancelled` if the lease is no longer the caller's."""
-    runs.lock_queue(session)
     its = and_(Unit.run_id == lease.run_id, Unit.number == lease.number, Unit.token == lease.token)
     if not _change(session, its & (Unit.state == "leased"), **values):
         raise Cancelled

@@ -1,13 +1,15 @@
 """Compiling the kernels, or loading them from the cache, before anyone has to wait for them."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import polars as pl
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from numba.core import event
 
 from prunery.control import Control
-from prunery.engine.jit import CACHE_FOLDER
+from prunery.engine.jit import CACHE_FOLDER, LASTING_FOLDER
 from prunery.limits import Limits
 from prunery.spec import RunSpec
 from prunery.tables.table import Column, Table
@@ -23,17 +25,33 @@ _REHEARSALS = (
 """Between them, these tiny runs call every kernel."""
 
 
-def warm(announce: Callable[[], None]) -> None:
-    """`announce` is called first if this will take a while. Processes take turns to compile."""
-    CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-    compiled = CACHE_FOLDER / "compiled"
-    if compiled.exists():
+def warm(announce: Callable[[str], None]) -> None:
+    """`announce` is told if this will take a while. Processes take turns, so only one compiles."""
+    notice = _Notice(announce)
+    lock = FileLock(CACHE_FOLDER / "lock", timeout=3)
+    try:
+        turn = lock.acquire()
+    except Timeout:
+        notice.give()
+        turn = lock.acquire(timeout=-1)
+    with turn, event.install_listener("numba:compile", notice):
         _rehearse()
-        return
-    announce()
-    with FileLock(CACHE_FOLDER / "lock"):
-        _rehearse()
-        compiled.touch()
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Numba alone knows whether its cache serves this processor, Python and install."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        lasting = "This happens once, and takes a while."
+        if CACHE_FOLDER != LASTING_FOLDER:
+            lasting = f"To keep them, set NUMBA_CACHE_DIR: {LASTING_FOLDER.parent} is not writable."
+        self.give = cache(lambda: announce(f"Compiling the tree kernels. {lasting}"))
+
+    def on_start(self, _: object) -> None:
+        self.give()
+
+    def on_end(self, _: object) -> None:
+        pass
 
 
 def _rehearse() -> None:

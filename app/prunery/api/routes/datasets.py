@@ -66,7 +66,7 @@ def _store(service: Services, upload: Upload, options: UploadOptions) -> tuple[D
     table = read_table(upload.path, options, service.settings)
     name = options.name or (upload.filename or "table")[:200]
     described = datasets.describe(table, content_hash(table), name)
-    with service.database.writing() as session:
+    with service.database.writing(apart=described.id) as session:
         dataset, is_new = datasets.add(session, described, table.frame)
     notes = list(table.notes)
     if differing := [

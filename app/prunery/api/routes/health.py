@@ -6,7 +6,6 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from prunery.api.declarations import (
     text_reply,
@@ -37,9 +36,8 @@ async def liveness() -> Health:
 
 @router.get("/readyz", dependencies=PROBE)
 def readiness(service: Service) -> Health:
-    """Answers 200 if the database does, and otherwise 503."""
-    with service.database.reading() as session:
-        session.execute(select(1))
+    """Answers 200 if the database would take a write, and otherwise 503 with the cause."""
+    service.database.check()
     return Health()
 
 
