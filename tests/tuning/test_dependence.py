@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from prunery.control import Control
+from prunery.evaluation.holdout import evaluate, read_answers
 from prunery.spec import RunSpec
 from prunery.storage.packing import pack, unpack
 from prunery.tuning.planning.defaults import inherit
@@ -42,6 +43,7 @@ def with_gaps(columns, name):
         ("k", subjects() | {"k": [f"S{i // 4}" for i in range(400)]}),
         ("k", subjects() | {"k": np.arange(400) // 4 % 50}),
         ("k", independent() | {"k": np.arange(400) // 4}),
+        ("k", independent() | {"k": np.repeat(np.arange(99), RNG.integers(3, 8, 99))[:400]}),
         ("k", with_gaps(subjects(), "k")),
         ("PatientID", independent() | {"PatientID": RNG.integers(0, 40, 400)}),
         ("store_id", independent() | {"store_id": RNG.integers(0, 90, 400) * 13}),
@@ -55,6 +57,11 @@ def test_a_subject_becomes_the_group_and_no_feature(name, columns):
     assert name in plan.notes[0]
     places = pl.DataFrame({"who": columns[name], "place": plan.folds[0]}).drop_nulls().unique()
     assert places["who"].is_unique().all()
+
+
+def test_of_nested_subjects_the_wider_is_the_group():
+    rows = np.arange(400)
+    assert plan_of(subjects("session_id") | {"user_id": rows // 12}).spec.cv.group == "user_id"
 
 
 def test_weak_evidence_keeps_the_split_and_names_the_column():
@@ -77,6 +84,19 @@ def test_copies_stay_on_one_side_of_every_split(cv, serial):
     loops = prepare(plan, table, Control()).loops
     for grown, scored in (split for loop in (loops.final, *loops.inner) for split in loop.splits):
         assert set(train[loops.rows(grown)]).isdisjoint(train[loops.rows(scored)])
+
+
+def test_copies_do_not_narrow_a_tests_interval():
+    model = tuned(table_of(**independent())).model
+
+    def interval(columns, group):
+        table = table_of(**columns)
+        answers = read_answers(table, model.target, model.classes, None)
+        return evaluate(model, table, answers, answers.usable, group).interval
+
+    fresh = independent(seed=5)
+    thrice = taken(fresh, np.tile(SHUFFLED, 3))
+    assert interval(thrice, "$copies") == pytest.approx(interval(fresh, None))
 
 
 @pytest.mark.parametrize(

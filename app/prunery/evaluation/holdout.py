@@ -8,6 +8,7 @@ import polars as pl
 
 from prunery.arrays import LARGEST, Flags, Floats, Longs, near_one
 from prunery.errors import InvalidInput
+from prunery.evaluation.copies import first_copies
 from prunery.evaluation.evidence.errors import confusion_matrix, residuals_of
 from prunery.evaluation.evidence.gather import evidence_of
 from prunery.evaluation.intervals import difference_interval
@@ -16,7 +17,7 @@ from prunery.model.encoding import UNSEEN, positions
 from prunery.model.frozen import Feature, FrozenModel
 from prunery.model.predictor import Predictor
 from prunery.results.testing import Comparison, HoldoutResult
-from prunery.spec import Label
+from prunery.spec import COPIES, Label
 from prunery.tables.convert import conform
 from prunery.tables.table import Column, Table
 
@@ -123,7 +124,9 @@ def evaluate(
     truth, weight = answers.truth.filter(rows), answers.weight[rows]
     weight = near_one(weight)
     units = np.arange(len(truth))
-    if group in table.columns:
+    if group == COPIES:
+        units = codes_of(pl.Series(first_copies(table, answers.target)[rows]))
+    elif group in table.columns:
         units = codes_of(table.cells(group).filter(rows))
     labels = list(dict.fromkeys([*(model.classes or ()), *((rival and rival.model.classes) or ())]))
     values = _label_codes(truth, labels) if labels else truth.to_numpy()

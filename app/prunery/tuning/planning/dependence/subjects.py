@@ -61,11 +61,11 @@ def find_subject(table: Table, barred: set[str]) -> Subject | None:
         if named or ((an_id or position < _MOST_COLUMNS) and not _AN_ATTRIBUTE.search(words)):
             column = _Candidate(table.cells(name), head, position)
             if (certain := column.verdict(named, an_id)) is not None:
-                found.append((certain, named, an_id, column.count, -position, name))
-    if not found:
-        return None
-    certain, _, _, count, _, name = max(found)
-    return Subject(name, count, certain)
+                # Of users and their sessions, it is the users that hold both apart.
+                breadth = -column.count if named else column.count
+                rank = (certain, named, an_id, column.count >= _MANY, breadth)
+                found.append((rank, Subject(name, column.count, certain)))
+    return max(found, key=lambda each: each[0])[1] if found else None
 
 
 @dataclass
@@ -119,7 +119,8 @@ class _Candidate:
         if not (numbering or self._balanced or self.cells.is_sorted()):
             return None  # More like a measure that some rows share, such as their town's tax.
         if not self.regular:
-            return (self.in_runs and self._own_traits >= 2) if many else None
+            fewest_traits = 1 if numbering and self._short and self.count >= 50 else 2
+            return (self.in_runs and self._own_traits >= fewest_traits) if many else None
         if len(self.traits):
             return many or self.in_runs
         if self._short:
@@ -164,7 +165,10 @@ class _Candidate:
     def _balanced(self) -> bool:
         """Subjects have about as many rows each: far more evenly than chance would deal them."""
         mean = self._sizes.mean()
-        return bool(mean >= 2 and self._sizes.var() <= min(mean / 4, mean**2 / 16))
+        dispersion = self._sizes.var() / mean  # About 1 by chance, unless sizes are small.
+        if mean >= 4 and dispersion <= min(0.6, 1 - 3 * (2 / self.count) ** 0.5):
+            return True
+        return bool(mean >= 2 and dispersion <= min(0.25, mean / 16))
 
     @cached_property
     def _pairs(self) -> tuple[Longs, Longs]:
@@ -183,7 +187,8 @@ class _Candidate:
         first, sizes = self._first, self._first_sizes
         if (repeats := len(first) - len(sizes)) == 0 or sizes.max() > len(first) / 2:
             return False
-        return (first[1:] == first[:-1]).sum() >= 0.7 * repeats
+        runs = len(first.rle())  # A reading that only changes slowly comes back to its values.
+        return len(first) - runs >= 0.7 * repeats and runs <= 3 * len(sizes)
 
     @cached_property
     def _agreement(self) -> Floats:
