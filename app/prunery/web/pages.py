@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from prunery.report.templating import SCRIPT_SOURCE
-from prunery.web import fragments
+from prunery.web.rendering import render
 
 router = APIRouter(include_in_schema=False)
 
@@ -29,14 +29,15 @@ _POLICY = (
 @router.get("/ui/datasets/{dataset_id}")
 @router.get("/ui/runs/{run_id}")
 @router.get("/ui/runs/{run_id}/report")
+@router.get("/ui/models")
+@router.get("/ui/models/{ref}")
+@router.get("/ui/aliases")
+@router.get("/ui/ledger")
 async def shell(request: Request) -> HTMLResponse:
     """All links are relative to its `<base>`, so that they work under any path prefix."""
     prefix = request.scope.get("root_path")
     root = f"{prefix}/" if prefix else "./" + "../" * (request.scope["path"].count("/") - 1)
-    return HTMLResponse(
-        fragments.templates.get_template("shell.html").render(root=root),
-        headers={"Content-Security-Policy": _POLICY},
-    )
+    return HTMLResponse(render("shell", root=root), headers={"Content-Security-Policy": _POLICY})
 
 
 @router.get("/ui/static/{name}")

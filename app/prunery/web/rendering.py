@@ -1,0 +1,25 @@
+"""What every fragment needs: the store, and the templates."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from prunery.report.templating import environment
+from prunery.storage.database import Database
+
+PAGE_ITEMS = 25
+
+_templates = environment("prunery.web", "prunery.report")
+
+
+def render(template: str, /, **context: object) -> str:
+    return _templates.get_template(f"{template}.html").render(context)
+
+
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+Store = Annotated[Database, Depends(_database)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
