@@ -56,3 +56,8 @@ def number(value: float) -> str:
     if 100 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value:z#.3g}".removesuffix(".") if value else "0"
+
+
+def abridged(text: str) -> str:
+    """At most 200 characters, from both ends."""
+    return text if len(text) <= 200 else f"{text[:150]} … {text[-40:]}"

@@ -7,14 +7,16 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from prunery.errors import InvalidInput
+from prunery.evaluation.drift import Reference
 from prunery.model.frozen import FrozenModel
 from prunery.model.rules import walk
 from prunery.replies.common import Page
 from prunery.replies.datasets import ColumnView, DatasetView
 from prunery.replies.models import DecisionView, FeatureView, ModelSummary, ModelView
 from prunery.replies.runs import Progress, RunView, Status
+from prunery.results.monitoring import DayDrift, Tally, TrafficDrift
 from prunery.results.testing import RunResult
-from prunery.storage import aliases, datasets, ledger, runs, units
+from prunery.storage import aliases, datasets, ledger, monitoring, runs, units
 from prunery.storage.schema import Dataset, Model, Run, page
 
 _View = TypeVar("_View", bound=BaseModel)
@@ -111,6 +113,14 @@ def model_view(session: Session, model: Model, frozen: FrozenModel | None = None
         test=test,
         tests=tests,
     )
+
+
+def drift_view(session: Session, model_id: str, reference: Reference, days: int) -> TrafficDrift:
+    whole, by_day = Tally(), []
+    for each in monitoring.traffic(session, days, model_id):
+        whole.add(each.tally)
+        by_day.append(DayDrift(**dict(reference.drift(each.tally)), day=each.day))
+    return TrafficDrift(**dict(reference.drift(whole)), model_id=model_id, days=by_day)
 
 
 def _view(shape: type[_View], source: object, **given: Any) -> _View:

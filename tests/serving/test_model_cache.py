@@ -81,3 +81,4 @@ def test_loaded_models_predict_through_an_outage(deploy):
         assert "database" in refused(send(client, unloaded, ROWS), 503)
         postgres.start()
         assert predict(client, unloaded, ROWS)["model_id"] == unloaded
+        assert ok(client.get("/v1/models/live/drift"))["rows"] == 3 * len(ROWS)

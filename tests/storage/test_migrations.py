@@ -6,7 +6,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 import prunery.storage.aliases
-import prunery.storage.ledger  # noqa: F401  Each adds its tables to Base.
+import prunery.storage.ledger
+import prunery.storage.monitoring  # noqa: F401  Each adds its tables to Base.
 from prunery.errors import Conflict
 from prunery.settings import Settings
 from prunery.storage.database import Database

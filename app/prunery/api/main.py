@@ -25,6 +25,7 @@ from prunery.api.routes import (
     inference,
     ledger,
     models,
+    monitoring,
     predict,
     run_details,
     runs,
@@ -33,7 +34,9 @@ from prunery.api.services import Services
 from prunery.errors import PruneryError
 from prunery.queue import Endings, Wake, through_broker
 from prunery.scratch import sweep
-from prunery.serving.model_cache import ModelCache
+from prunery.serving.background import repeating
+from prunery.serving.model_cache import REFRESH_SECONDS, ModelCache
+from prunery.serving.traffic import FLUSH_SECONDS, Traffic
 from prunery.settings import Settings, load_settings
 from prunery.storage.database import Database
 from prunery.storage.migrate import migrate
@@ -48,6 +51,7 @@ _ROUTERS = (
     models,
     ledger,
     predict,
+    monitoring,
     aliases,
     inference,
     health,
@@ -65,7 +69,7 @@ def create_app(
     database = Database(settings)
     migrate(database)
     cache = ModelCache(database, settings.model_cache_bytes)
-    services = Services(settings, database, cache, wake, endings)
+    services = Services(settings, database, cache, Traffic(database), wake, endings)
 
     api = FastAPI(
         title="Prunery",
@@ -96,7 +100,11 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
             _also_set(services.stopping, number)
-    with services.models.watching():
+    with (
+        repeating(services.models.refresh, REFRESH_SECONDS),
+        repeating(services.traffic.gather, FLUSH_SECONDS),
+        repeating(services.traffic.store, FLUSH_SECONDS, finish=True),
+    ):
         yield
     services.database.close()
 

@@ -11,6 +11,7 @@ from prunery.api.declarations import Ref
 from prunery.queue import Endings, Wake
 from prunery.serving.model_cache import ModelCache
 from prunery.serving.served import ServedModel
+from prunery.serving.traffic import Traffic
 from prunery.settings import Settings
 from prunery.storage.database import Database
 
@@ -20,6 +21,7 @@ class Services:
     settings: Settings
     database: Database
     models: ModelCache
+    traffic: Traffic
     wake: Wake
     endings: Endings | None
     stopping: threading.Event = field(default_factory=threading.Event)

@@ -10,18 +10,21 @@ from prunery.scratch import scratch_folder
 from prunery.serving.orders import Order, perform
 from prunery.serving.pool import perform_in_child
 from prunery.serving.served import ServedModel
+from prunery.serving.traffic import Traffic
 
 _CHUNK_BYTES = 2**18
 
 
-async def spooled(order: Order, served: ServedModel) -> Response:
+async def spooled(order: Order, served: ServedModel, traffic: Traffic | None = None) -> Response:
     """Have the order performed off the event loop, and send what it wrote."""
     with scratch_folder() as folder:
         path = folder / "reply"
         if order.is_heavy(served):
-            headers = await perform_in_child(order, served, path)
+            headers, tally = await perform_in_child(order, served, path)
         else:
-            headers = await to_thread.run_sync(perform, order, served, path)
+            headers, tally = await to_thread.run_sync(perform, order, served, path)
+        if traffic and tally:
+            traffic.add(served.id, tally)
         if (size := path.stat().st_size) <= _CHUNK_BYTES:
             return Response(path.read_bytes(), headers=headers)
         reader = path.open("rb")  # It outlives the file's name.

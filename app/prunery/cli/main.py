@@ -12,6 +12,7 @@ from prunery.errors import PruneryError
 COMMANDS = {
     "tune": ("prunery.cli.tune", "Tune a tree on a file, and write its report."),
     "predict": ("prunery.cli.predict", "Predict a file's rows, as CSV on standard output."),
+    "drift": ("prunery.cli.monitor", "Compare a model's traffic with its training rows."),
     "serve": ("prunery.cli.serve", "Run the API and the web pages."),
     "worker": ("prunery.cli.serve", "Run a worker that takes tuning jobs from the broker."),
     "migrate": ("prunery.cli.serve", "Bring the database to the current schema."),

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -12,13 +12,16 @@ from prunery.cli.terminal import inert
 
 @click.command(epilog=EXIT_CODES)
 @model_argument
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--dataset", "dataset_id", metavar="ID", help="A stored dataset, in place of FILE.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Echo a column. Repeatable.")
 @click.option("--explain", is_flag=True, help="Add each row's leaf and rule.")
+@click.option("--contributions", is_flag=True, help="Add each column's share of the prediction.")
+@click.option("--parquet", is_flag=True, help="Write Parquet, not CSV.")
 @read_option
 @url_option
 def predict(
-    model: str, file: BinaryIO, keep: tuple[str, ...], explain: bool, read: Query, url: str | None
+    model: str, file: BinaryIO | None, parquet: bool, read: Query, url: str | None, **options: Any
 ) -> None:
     """Predict the rows of FILE, as CSV on standard output.
 
@@ -29,9 +32,12 @@ def predict(
     Example:
       prunery predict mdl_0b6e94d1a7c3f258 new.csv --keep id > predictions.csv
     """
+    if (file is None) == (options["dataset_id"] is None):
+        raise click.UsageError("Give either FILE or --dataset.")
+    media_type = "application/vnd.apache.parquet" if parquet else "text/csv"
     with (
         connect(url) as client,
-        client.predict_file(model, file, read=read, keep=keep, explain=explain) as reply,
+        client.predict_file(model, file, media_type, read, **options) as reply,
     ):
         for warning in json.loads(reply.headers.get("Prunery-Warnings", "[]")):
             click.echo(f"Warning: {inert(warning['message'])}", err=True)

@@ -17,6 +17,7 @@ from prunery.replies.datasets import DatasetView
 from prunery.replies.models import AliasView, LookView, ModelSummary
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import Status
+from prunery.results.monitoring import TrafficDrift
 from prunery.results.testing import HoldoutResult
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
 from prunery.spec import RunSpec
@@ -157,15 +158,18 @@ class Routes:
     def predict(
         self,
         ref: str,
-        data: Data,
+        data: Data = None,
         *,
+        dataset_id: str | None = None,
         explain: bool = False,
+        contributions: bool = False,
         keep: Sequence[str] = (),
         read: Read = None,
     ) -> Predictions:
-        query = {"explain": explain, "keep": keep, **(read or {})}
-        path = _at("models", ref, "predict")
-        return self._post(Predictions, path, table_body(data), query, safe=True)
+        """Predict for a frame or a file, or else for a stored dataset."""
+        query = {"explain": explain, "contributions": contributions, "keep": keep, **(read or {})}
+        path, body = _at("models", ref, "predict"), _rows(data)
+        return self._post(Predictions, path, body, query | {"dataset_id": dataset_id}, safe=True)
 
     @contextmanager
     def predict_file(
@@ -174,13 +178,19 @@ class Routes:
         """As `predict`, but the reply is a file, to be read in parts with `iter_bytes`."""
         path, query = _at("models", ref, "predict"), {**options, **(read or {})}
         reply = self.connection.send(
-            "POST", path, query, table_body(data), accept=media_type, safe=True, stream=True
+            "POST", path, query, _rows(data), accept=media_type, safe=True, stream=True
         )
         with closing(reply):
             try:
                 yield reply
             except httpx.TransportError as error:
                 raise Unreachable(f"The reply was cut short ({error}).") from error
+
+    # Monitoring
+
+    def get_drift(self, ref: str, days: int = 30) -> TrafficDrift:
+        """How the rows that the model has served compare with its training rows."""
+        return self._get(TrafficDrift, _at("models", ref, "drift"), days=days)
 
     # The ledger
 
@@ -274,6 +284,10 @@ class Routes:
         if not reply.headers.get("content-type", "").startswith("application/json"):
             raise Unreachable(f"{self.connection.place} does not answer as Prunery does.")
         return shape.model_validate_json(reply.content, context=self)
+
+
+def _rows(data: Data) -> Body | None:
+    return None if data is None else table_body(data)
 
 
 def _at(collection: str, name: str, *rest: object) -> str:

@@ -8,6 +8,8 @@ import polars as pl
 from prunery.arrays import Floats, Ints, Longs
 from prunery.model.frozen import Feature
 from prunery.spec import Label
+from prunery.tables.convert import conform
+from prunery.tables.table import Table
 
 UNSEEN = -1
 """The code of a level or label that training never saw."""
@@ -19,6 +21,15 @@ def encode(frame: pl.DataFrame, features: Sequence[Feature]) -> Floats:
     for out, feature in zip(values, features, strict=True):
         encode_into(out, frame[feature.name].alias(""), feature)  # Unnamed, as in Table.cells.
     return values
+
+
+def encode_table(table: Table, features: Sequence[Feature]) -> Floats:
+    """As `encode`, for a table whose columns may have other types or spellings than training's."""
+    if not features:
+        return np.empty((0, table.frame.height))
+    texts = [feature for feature in features if feature.column.type == "category"]
+    levels = {feature.name: list(map(str, feature.levels or ())) for feature in texts}
+    return encode(conform(table, [feature.column for feature in features], levels), features)
 
 
 def encode_into(out: Floats, cells: pl.Series, feature: Feature) -> None:

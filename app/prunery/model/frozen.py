@@ -25,6 +25,9 @@ class Feature(_Frozen):
     """The ascending values seen in training, if the column is split as categories: text, or
     numbers for a number column named in `categorical`. Empty when the tree does not use it."""
     had_missing: bool = False
+    range: tuple[float, float] | None = None
+    """The least and greatest training values, as the tree sees them, of a column that it splits
+    at thresholds."""
 
     @property
     def name(self) -> str:

@@ -19,7 +19,7 @@ class Predictor:
         self.required = model.required
         self.values: Floats = np.array(model.nodes.value)
         self.labels: Ints = np.array(model.nodes.label or [], np.int32)
-        self._tree = _as_arrays(model)
+        self.tree = _as_arrays(model)
 
     def leaves(self, frame: pl.DataFrame) -> Ints:
         """The leaf of each row of a typed frame that has the required columns."""
@@ -27,7 +27,7 @@ class Predictor:
 
     def route(self, values: Floats) -> Ints:
         """The leaf of each row of an encoded, C-ordered (required features, rows) matrix."""
-        return route(self._tree, values, np.arange(values.shape[1], dtype=np.int32))
+        return route(self.tree, values, np.arange(values.shape[1], dtype=np.int32))
 
 
 def _as_arrays(model: FrozenModel) -> Tree:

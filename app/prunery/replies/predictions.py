@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from prunery.results.leaves import Counts, Mean
 from prunery.spec import Label, doc
 
-Code = Literal["unseen_category", "unexpected_missing"]
+Code = Literal["unseen_category", "unexpected_missing", "out_of_range"]
 
 
 class InputWarning(BaseModel):
@@ -40,6 +40,14 @@ class Predictions(BaseModel):
     positive_class: Annotated[Label | None, doc("Of two classes, the one detected.", "Yes")] = None
     threshold: Annotated[float | None, doc("It is predicted above this probability.", 0.5)] = None
     explanations: Annotated[list[Explanation] | None, doc("With `explain`.", [])] = None
+    base_value: Annotated[
+        float | list[float] | None,
+        doc("With `contributions`: the mean prediction. By row, past two classes.", 0.27),
+    ] = None
+    contributions: Annotated[
+        list[dict[str, float]] | None,
+        doc("Each required column's Shapley share, on top of `base_value`.", [{"tenure": -0.24}]),
+    ] = None
     kept: Annotated[
         dict[str, list[Any]] | None, doc("The columns named in `keep`.", {"id": ["7590-VHVEG"]})
     ] = None

@@ -1,9 +1,7 @@
 """The models that this process has loaded, kept in step with the database."""
 
-import logging
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from time import monotonic
 
 from sqlalchemy.orm import Session
@@ -16,14 +14,12 @@ from prunery.storage.database import Database, Unavailable
 REFRESH_SECONDS = 0.25
 _MAX_REFS = 10_000
 
-log = logging.getLogger(__name__)
-
 
 class ModelCache:
     """Models by id and by alias. Those unused for longest go once they exceed `max_bytes`.
 
     A hit takes no lock and asks the database nothing, so loaded models outlast an outage. A
-    watcher thread learns of moves and deletions made through other processes.
+    thread calls `refresh` to learn of moves and deletions made through other processes.
     """
 
     def __init__(self, database: Database, max_bytes: int) -> None:
@@ -77,25 +73,6 @@ class ModelCache:
         with self._changing:
             self._changes += 1
             self._by_ref = {ref: served for ref, served in self._by_ref.items() if ref not in refs}
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        stop = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[stop], name="models", daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            watcher.join(1)
-
-    def _watch(self, stop: threading.Event) -> None:
-        while not stop.wait(REFRESH_SECONDS):
-            try:
-                with suppress(Unavailable):
-                    self.refresh()
-            except Exception:
-                log.exception("The loaded models could not be checked against the database.")
 
     def _keep(self, by_ref: dict[str, ServedModel]) -> None:
         by_age = sorted(set(by_ref.values()), key=lambda served: served.last_used)

@@ -10,7 +10,7 @@ from anyio import CapacityLimiter, to_thread
 from prunery.errors import NotFound, PruneryError, TooLarge
 from prunery.model.frozen import FrozenModel
 from prunery.processes import Child
-from prunery.serving.orders import Headers, Order, perform
+from prunery.serving.orders import Order, Outcome, perform
 from prunery.serving.served import ServedModel
 
 _AT_WORK = CapacityLimiter(os.cpu_count() or 1)
@@ -20,7 +20,7 @@ _held: dict[str, ServedModel] = {}
 """In a child: the model of its last order."""
 
 
-async def perform_in_child(order: Order, served: ServedModel, out: Path) -> Headers:
+async def perform_in_child(order: Order, served: ServedModel, out: Path) -> Outcome:
     """As `perform`. Children are reused, and at most one a core is at work."""
     async with _AT_WORK:
         for dead in [child for child in _idle if child.process.poll() is not None]:
@@ -38,7 +38,7 @@ async def perform_in_child(order: Order, served: ServedModel, out: Path) -> Head
             _idle.append(child)
 
 
-def _ask(child: Child, order: Order, served: ServedModel, out: Path) -> Headers:
+def _ask(child: Child, order: Order, served: ServedModel, out: Path) -> Outcome:
     try:
         with suppress(NotFound):
             return child.call(_perform, (order, served.id, None, out))
@@ -49,7 +49,7 @@ def _ask(child: Child, order: Order, served: ServedModel, out: Path) -> Headers:
         raise TooLarge(cause) from None
 
 
-def _perform(call: tuple[Order, str, FrozenModel | None, Path]) -> Headers:
+def _perform(call: tuple[Order, str, FrozenModel | None, Path]) -> Outcome:
     order, model_id, model, out = call
     if model is not None:
         _held.clear()

@@ -10,10 +10,10 @@ from prunery.arrays import Floats
 from prunery.limits import Limits
 from prunery.model.plain import NotPlain
 from prunery.serving import tensor_replies, tensors
-from prunery.serving.answers import Reply, as_json
+from prunery.serving.answers import Extras, Reply, as_json, preferred
 from prunery.serving.served import Answer, ServedModel
 
-_EXPLAIN = {b"": False, b"explain=false": False, b"explain=true": True}
+_EXTRAS = {b"": Extras(), b"explain=false": Extras(), b"explain=true": Extras(explain=True)}
 _HEADER_LENGTH = tensors.HEADER_LENGTH.encode()
 _MOST_NUMBERS = 100_000
 _MOST_EXPLAINED = 100
@@ -21,12 +21,11 @@ _PARSER = simdjson.Parser()
 
 
 def predict(served: ServedModel, scope: Scope, body: bytes, limits: Limits) -> Reply:
-    explain = _EXPLAIN.get(scope["query_string"])
-    if explain is None or b"csv" in dict(scope["headers"]).get(b"accept", b"").lower():
+    extras, accept = _EXTRAS.get(scope["query_string"]), dict(scope["headers"]).get(b"accept")
+    if extras is None or (accept and preferred(accept.decode("latin-1")) != "json"):
         raise NotPlain
-    return Reply(
-        as_json(served, _answer(served, served.plain.rows(body), limits, explain), explain)
-    )
+    answer = _answer(served, served.plain.rows(body), limits, extras.explain)
+    return Reply(as_json(served, answer, extras), answer=answer)
 
 
 def infer(served: ServedModel, scope: Scope, body: bytes, limits: Limits) -> Reply:

@@ -7,42 +7,45 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.json import encode
 
-from prunery.arrays import Flags, Floats, Ints
+from prunery.arrays import Floats, Ints
 from prunery.errors import TooLarge
+from prunery.evaluation.drift import Reference
 from prunery.limits import Limits
-from prunery.model.encoding import UNSEEN
+from prunery.model.contributions import Explainer
 from prunery.model.frozen import FrozenModel
 from prunery.model.leaves import observations
+from prunery.model.novelty import Oddity, Screen
 from prunery.model.plain import PlainReader
 from prunery.model.predictor import Predictor
 from prunery.model.rules import Rules, prediction
-from prunery.replies.predictions import Code, InputWarning
-from prunery.text import counted, quoted
+from prunery.text import abridged
 
 SMALL_BODY_BYTES = 2**20
 """The largest body that is read in the API process itself, which takes a few milliseconds."""
 
-_FIRST_ROWS = 10
 _RULE_BYTES, _RULE_ROWS = 2**23, 40_000
-_CLAUSE_LENGTH = 200
-
-_FAULTS: dict[Code, str] = {
-    "unseen_category": "a value that training never saw",
-    "unexpected_missing": "no value, though every training row had one",
-}
 
 
 class Answer(NamedTuple):
+    values: Floats
+    """The encoded (required, rows) matrix."""
     leaves: Ints
-    warnings: list[dict[str, Any]]
-    """`InputWarning`s, as plain data."""
-    gaps: Flags | None = None
-    """The rows that lack a value which no training row lacked."""
+    oddities: list[Oddity]
+
+    @property
+    def warnings(self) -> list[dict[str, Any]]:
+        """`InputWarning`s, as plain data."""
+        return [warning.model_dump() for each in self.oddities if (warning := each.warning())]
 
     @property
     def cases(self) -> Ints:
-        """What each row's explanation depends on: its leaf, or `~leaf` if it is one of `gaps`."""
-        return self.leaves if self.gaps is None else np.where(self.gaps, ~self.leaves, self.leaves)
+        """What each row's explanation depends on: its leaf, or `~leaf` if it lacks a value that
+        no training row lacked."""
+        cases = self.leaves
+        for kind, feature, rows in self.oddities:
+            if kind == "missing" and not feature.had_missing:
+                cases = np.where(rows, ~self.leaves, cases)
+        return cases
 
 
 class ServedModel:
@@ -76,8 +79,7 @@ class ServedModel:
             about |= {"positive_class": model.positive_class, "threshold": model.decision.threshold}
         self.opening_json = encode(about).removesuffix(b"}")
 
-        floors = [-np.inf if feature.levels is None else UNSEEN for feature in self.required]
-        self._floors = np.array(floors, np.float64).reshape(-1, 1)
+        self._screen = Screen(self.required)
         # The first call loads the compiled kernel, which must not happen on the event loop.
         self.predictor.route(np.empty((len(self.required), 0)))
 
@@ -94,11 +96,19 @@ class ServedModel:
     def rules(self) -> Rules:
         return Rules(self.model)
 
-    def _explanation(self, case: int, abridged: bool) -> dict[str, Any]:
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.predictor)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.model)
+
+    def _explanation(self, case: int, brief: bool) -> dict[str, Any]:
         """Of one of an answer's `cases`. The rule speaks of unexpected gaps to rows with one."""
         leaf = max(case, ~case)
         clauses = self.rules.clauses(leaf, every_gap=case < 0)
-        rule = " and ".join(map(_abridged, clauses) if abridged else clauses)
+        rule = " and ".join(map(abridged, clauses) if brief else clauses)
         about = {"leaf": leaf, "rule": rule, "support": self.model.nodes.rows[leaf]}
         return about | observations(self.model, leaf)
 
@@ -115,40 +125,4 @@ class ServedModel:
         """The answer to an encoded (required, rows) matrix. Every serving route comes here."""
         if values.shape[1] > (most := min(limits.max_rows, limits.max_cells // self.width)):
             raise TooLarge(f"This model answers at most {most:,} rows at once. Send fewer.")
-        gaps = None
-        if warnings := self._warnings(values):
-            gaps = np.zeros(values.shape[1], np.bool_)
-            for feature, cells in zip(self.required, values, strict=True):
-                if not feature.had_missing:
-                    gaps |= np.isnan(cells)
-        return Answer(self.predictor.route(values), warnings, gaps)
-
-    def _warnings(self, values: Floats) -> list[dict[str, Any]]:
-        ordinary = values > self._floors
-        if np.count_nonzero(ordinary) == values.size:
-            return []
-        found = []
-        for i in np.flatnonzero(~ordinary.all(axis=1)):
-            feature = self.required[i]
-            if feature.levels is not None:
-                found += _warning("unseen_category", feature.name, values[i] == UNSEEN)
-            if not feature.had_missing:
-                found += _warning("unexpected_missing", feature.name, np.isnan(values[i]))
-        return found
-
-
-def _abridged(clause: str) -> str:
-    if len(clause) <= _CLAUSE_LENGTH:
-        return clause
-    return f"{clause[: _CLAUSE_LENGTH - 50]} … {clause[-40:]}"
-
-
-def _warning(code: Code, column: str, affected: Any) -> list[dict[str, Any]]:
-    if not len(rows := np.flatnonzero(affected)):
-        return []
-    message = f"In {counted(len(rows), 'row')}, {quoted(column)} has {_FAULTS[code]}."
-    first = rows[:_FIRST_ROWS].tolist()
-    warning = InputWarning(
-        code=code, column=column, rows=len(rows), first_rows=first, message=message
-    )
-    return [warning.model_dump()]
+        return Answer(values, self.predictor.route(values), self._screen.oddities(values))

@@ -54,9 +54,9 @@ def outputs_of(served: ServedModel) -> dict[str, tuple[str, list[int]]]:
 
 def reply(served: ServedModel, name: str, request: InferenceRequest, answer: Answer) -> Reply:
     """An `InferenceResponse` to a request."""
-    (leaves, warnings, _), offered = answer, outputs_of(served)
+    leaves, offered = answer.leaves, outputs_of(served)
     about: dict[str, Any] = {"model_name": name, "model_version": served.id, "id": request.id or ""}
-    if warnings:
+    if answer.oddities and (warnings := answer.warnings):
         about["parameters"] = {"warnings": encode(warnings).decode()}
     parts, binary = [encode(about)[:-1], b',"outputs":['], []
     asked = {output.name: output for output in request.outputs or map(Output, offered)}
@@ -75,10 +75,10 @@ def reply(served: ServedModel, name: str, request: InferenceRequest, answer: Ans
             parts += [b',"data":[', *joined(served, encoded, leaves), b"]}"]
     parts.append(b"]}")
     if not binary:
-        return Reply(parts)
+        return Reply(parts, answer=answer)
     length = str(sum(map(len, parts)))
     return Reply(
-        parts + binary, {"content-type": "application/octet-stream", HEADER_LENGTH: length}
+        parts + binary, {"content-type": "application/octet-stream", HEADER_LENGTH: length}, answer
     )
 
 

@@ -11,6 +11,8 @@ from numba.core import event
 from prunery.control import Control
 from prunery.engine.jit import CACHE_FOLDER, LASTING_FOLDER
 from prunery.limits import Limits
+from prunery.model.contributions import Explainer
+from prunery.model.predictor import Predictor
 from prunery.spec import RunSpec
 from prunery.tables.table import Column, Table
 from prunery.tuning.run import tune
@@ -61,4 +63,5 @@ def _rehearse() -> None:
     quick = {"dataset_id": "rehearsal", "features": ["x"], "grid": {}}
     for fields in _REHEARSALS:
         spec = RunSpec.model_validate(quick | {"cv": {"folds": 2, "nested": False}} | fields)
-        tune(spec, table, Limits(), Control())
+        model = tune(spec, table, Limits(), Control()).model
+    Explainer(Predictor(model)).contributions(frame)

@@ -45,6 +45,7 @@ class Access:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         sent = _digest(key.strip() if scheme.lower() == b"bearer" else b"")
         grants = [full for known, full in self._keys if hmac.compare_digest(sent, known)]
+        scope["predict_only"] = True not in grants
         if True in grants or scope["policy"].key == "none":
             return None
         if not grants:

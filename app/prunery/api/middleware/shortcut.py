@@ -15,6 +15,7 @@ from prunery.serving.served import SMALL_BODY_BYTES
 class Shortcut:
     def __init__(self, app: ASGIApp, services: Services) -> None:
         self._app, self._models, self._limits = app, services.models, services.settings
+        self._count = services.traffic.count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         shortcut = scope["policy"].shortcut
@@ -36,6 +37,7 @@ class Shortcut:
         if reply is None:  # Out here, the exception no longer holds on to the parser.
             return await self._app(scope, replay, send)
         body = b"".join(reply.parts)
+        self._count(served.id, reply.answer)
         headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": 200, "headers": headers})

@@ -43,5 +43,5 @@ def readiness(service: Service) -> Health:
 
 @router.get("/metrics", dependencies=_SCRAPE, response_class=PlainTextResponse, responses=_METRICS)
 def metrics(service: Service) -> PlainTextResponse:
-    """Request counts and times, and runs by status, in Prometheus's text format."""
-    return PlainTextResponse(exposition(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    """Requests, runs by status and each model's drift, in Prometheus's text format."""
+    return PlainTextResponse(exposition(service), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -167,7 +167,7 @@ async def infer(
     """Predict for one tensor per column, or for one 2-D tensor in the order of `features`."""
     async with received(request) as upload:
         order = Infer(source=upload.path, limits=service.settings, ref=ref, header_length=length)
-        return await spooled(order, served)
+        return await spooled(order, served, service.traffic)
 
 
 async def _is_current(
