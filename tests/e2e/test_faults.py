@@ -1,14 +1,16 @@
 """Faults on real processes, in mid-run. Each run must end as it does when left alone."""
 
 import resource
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import polars as pl
 import psutil
 import pytest
+from filelock import FileLock, Timeout
 from sqlalchemy import select, text
 
 from prunery import queue
@@ -283,6 +285,26 @@ def test_the_embedded_service_is_killed(embedded, ends_undisturbed, victims):
     eventually(lambda: not embedded.processes())
     assert units(embedded)
     ends_undisturbed(embedded.serve().client, run_id)
+
+
+def test_a_worker_that_freezes_with_the_write_lock_is_replaced(embedded):
+    client, (worker,) = embedded.client, embedded.tuners()
+    run_id = submit(client, **ENDLESS)
+    lock = FileLock(embedded.folder / "data" / "prunery.db.lock")
+    with closing(sqlite3.connect(embedded.folder / "data" / "prunery.db")) as other:
+        other.execute("BEGIN IMMEDIATE")  # The worker now takes the lock, and waits within it.
+        eventually(lambda: is_held(lock))
+        worker.suspend()
+    assert is_held(lock)
+    assert ok(client.post(f"/v1/runs/{run_id}/cancel"))["status"] == "cancelled"
+    assert logged(embedded, "has been frozen")
+    tune(client, upload(client, churn(609)), "churn")
+
+
+def is_held(lock):
+    with suppress(Timeout), lock.acquire(timeout=0.1):
+        return False
+    return True
 
 
 def test_a_small_run_overtakes_a_large_one(embedded):

@@ -58,6 +58,7 @@ def test_it_stops_cleanly_in_mid_run_and_keeps_its_data(deploy, stop):
     [
         ({}, ["--host", "prunery.invalid"], "PRUNERY_API_KEYS"),
         ({"threads": 0}, [], "PRUNERY_THREADS"),
+        ({"broker_url": "sentinel://:secret@127.0.0.1"}, [], "Sentinel"),
         ({"database_url": "mysql://u:secret@h/d"}, [], "PRUNERY_DATABASE_URL"),
     ],
 )
@@ -74,6 +75,15 @@ def test_a_port_in_use_is_named(deploy):
     with socket.create_server(("127.0.0.1", service.port)):
         assert service.start("serve", "--port", str(service.port)).wait(60) == 1
     assert f"127.0.0.1:{service.port}" in service.log
+
+
+def test_of_two_services_started_together_on_one_port_one_exits(deploy):
+    first, second = deploy(), deploy()
+    racers = {each: each.start("serve", "--port", str(first.port)) for each in (first, second)}
+    (loser,) = eventually(lambda: [each for each in racers if racers[each].poll() == 1])
+    assert "Cannot listen" in loser.log
+    assert "Prunery is at" not in loser.log
+    assert not (loser.folder / "data").exists()
 
 
 def test_metrics_add_up_over_api_processes_and_none_outlives_a_kill(deploy):

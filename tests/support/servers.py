@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -31,7 +32,10 @@ def eventually(condition, seconds=60, errors=()):
 
 def program(name):
     """The path of a program, or else a skip."""
-    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    debian = [
+        *Path("/usr/sbin").glob(name),
+        *sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}")),
+    ]
     return shutil.which(name) or (debian and debian[-1]) or pytest.skip(f"{name} is not installed")
 
 
@@ -53,13 +57,14 @@ class Server:
 
 
 class Redis(Server):
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, *options):
+        self.port, self._options = free_port(), options
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)]
-        self.process = subprocess.Popen([*command, "--save", ""], stdout=subprocess.DEVNULL)
+        command += ["--save", "", *map(str, self._options)]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         with redis.Redis.from_url(self.url) as client:
             eventually(client.ping, errors=redis.ConnectionError)
 
@@ -98,12 +103,35 @@ class Postgres(Server):
     def new_database(self):
         """The URL of a new, empty database."""
         name = f"test_{secrets.token_hex(4)}"
-        with self._connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.run(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    def run(self, statement):
+        with self._connect() as connection:
+            connection.execute(statement)
 
     def _connect(self):
         return psycopg.connect(self._url("postgres"), autocommit=True)
 
     def _url(self, name):
         return f"postgresql://prunery@127.0.0.1:{self.port}/{name}"
+
+
+class PgBouncer(Server):
+    """In transaction mode, with fewer connections to the server than it has clients."""
+
+    def __init__(self, postgres, folder):
+        self.port, self._settings = free_port(), folder / "pgbouncer.ini"
+        self._settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=prunery\n"
+            f"[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port={self.port}\nunix_socket_dir=\n"
+            "auth_type=any\npool_mode=transaction\ndefault_pool_size=3\nserver_round_robin=1\n"
+        )
+
+    def start(self):
+        user = ["--user=nobody"] if os.geteuid() == 0 else []
+        command = [program("pgbouncer"), "--quiet", *user, self._settings]
+        self.process = subprocess.Popen(command)
+        eventually(
+            lambda: socket.create_connection(("127.0.0.1", self.port)), errors=OSError
+        ).close()

@@ -80,6 +80,9 @@ class Worker:
         self._stopping.set()
         self._control.stop()
 
+    def close(self) -> None:
+        self._database.close()
+
     def _claim(self, session: Session) -> Lease | None:
         if self._stopping.is_set():
             return None
