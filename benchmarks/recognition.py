@@ -14,12 +14,13 @@ from statistics import median
 from typing import Any
 
 import httpx
+import numpy as np
 import polars as pl
 
 from benchmarks.service import running_service
 from benchmarks.tables import generated
 from benchmarks.timing import seconds_of
-from prunery.ledger.history import LabelledTable
+from prunery.ledger.history import History, LabelledTable
 from prunery.storage.database import Database
 
 COLUMNS = 20
@@ -52,7 +53,7 @@ def recognise(database: Database, dataset_id: str) -> None:
     """Load and hash a table, look for its rows in the ledger, and enter it there."""
     with database.reading() as session:
         labelled = LabelledTable(session, dataset_id, "y", THREADS)
-        labelled.history(session)
+        History(session, labelled).unspent(np.ones(labelled.n_rows, np.bool_))
     with database.writing() as session:
         labelled.remember(session)
         session.rollback()  # So that the run has all of it to do again.

@@ -139,6 +139,27 @@ def test_entries_outlive_all_that_they_name(client, table):
     assert entries(client, dataset) == [entry]
 
 
+def test_a_sealed_test_is_spent_once_looks_have_reached_all_its_rows(client, table):
+    def state(run):
+        test = ok(client.get(f"/v1/runs/{run['id']}"))["result"]["test"]
+        assert ok(client.get(f"/v1/models/{run['model_id']}"))["test"] == test
+        return test["status"], test["spent_by"]
+
+    sealed = {"test": {"evaluate": False}, "grid": {"max_depth": [1]}}
+    half, whole = (tune(client, upload(client, t), "churn", **sealed) for t in (table[:200], table))
+    first = tune(client, upload(client, table[:250].reverse()), "churn", **QUICK)
+    assert (state(half), state(whole)) == (("spent", first["model_id"]), ("sealed", None))
+    second = tune(client, upload(client, table[150:]), "churn", **QUICK)
+    assert state(whole) == ("spent", second["model_id"])
+    assert state(tune(client, whole["spec"]["dataset_id"], "churn", seed=1, **sealed))[0] == "spent"
+
+    report = client.get(f"/v1/runs/{whole['id']}/report").text
+    assert second["model_id"] in report
+    assert "not opened yet" not in report
+    refused(look(client, whole), 409)
+    assert ok(look(client, whole, reuse=True))["look"] == 2
+
+
 def test_a_sealed_test_waits_for_its_deleted_dataset(client, table):
     dataset = upload(client, table)
     run = tune(client, dataset, "churn", test={"evaluate": False}, **QUICK)

@@ -32,6 +32,7 @@ from prunery.api.routes import (
 )
 from prunery.api.services import Services
 from prunery.errors import PruneryError
+from prunery.ledger.testing import review_sealed
 from prunery.queue import Endings, Wake, through_broker
 from prunery.scratch import sweep
 from prunery.serving.background import repeating
@@ -68,6 +69,7 @@ def create_app(
         wake = through_broker(settings.broker_url) if settings.broker_url else lambda count: None
     database = Database(settings)
     migrate(database)
+    review_sealed(database)
     cache = ModelCache(database, settings.model_cache_bytes)
     services = Services(settings, database, cache, Traffic(database), wake, endings)
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
 from prunery.errors import Call
-from prunery.ledger.history import History, LabelledTable, to_bitmap
+from prunery.ledger.history import History, LabelledTable
+from prunery.ledger.links import from_bitmap, to_bitmap
 from prunery.results.testing import HoldoutResult, Scores
 from prunery.storage import ledger, models
 from prunery.storage.database import Database
-from prunery.storage.ledger import Look, ModelTest
+from prunery.storage.ledger import Look, ModelTest, Seal, SeenTable
 from prunery.storage.schema import Model
-
-_ATTEMPTS = 1_000
 
 
 @dataclass(frozen=True)
@@ -35,38 +33,82 @@ class LookRequest:
     """Worked out at the first call."""
 
 
+class _Standing(NamedTuple):
+    """How far a new look's rows can be trusted."""
+
+    look: int
+    opened: int
+    validated: int
+    """Its rows that were scored before, and those that a run has cross-validated on."""
+
+
 def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutResult:
     """The request's result, which nobody sees until its look is on record; or else `spent`."""
-    for _ in range(_ATTEMPTS):
+    model, rival, labelled, rows = request.model, request.rival, request.labelled, request.rows
+    while True:
         with database.reading() as session:
-            history = request.labelled.history(session)
-            look = _same_look(request, history)
-            shown = look and ledger.model_test(session, request.model.id, look.entry)
-        if look is not None:
-            result = shown or _with_standing(request.scores(), look)
-        elif history.spent[request.spends].all() and not reuse:
-            return _spent(request, history)
-        else:
-            result = _judged(request, history)
-        try:
-            with database.writing() as session:
-                entry = look.entry if look else _record(session, request, history, result)
-                models.get(session, request.model.id)
-                session.merge(ModelTest(model_id=request.model.id, entry=entry, result=result))
-                if request.own:
-                    ledger.keep_own_test(session, request.model, result)
+            history, standing = History(session, labelled), None
+            # An identical tree that was scored on just these rows has told all there is to tell.
+            trees = model.digest, rival.digest if rival else None
+            if look := ledger.look_with(session, labelled.id, *trees, to_bitmap(rows)):
+                result = ledger.model_test(session, model.id, look.entry)
+            elif (spent := not history.unspent(request.spends).any()) and not reuse:
+                result = _spent(model.id, labelled.dataset.id, labelled.target, history.spender())
+            else:
+                counts = history.opened(rows).sum(), history.cross_validated(rows).sum()
+                standing = _Standing(1 + history.looks() if spent else 1, *map(int, counts))
+                result, sealed_rows = None, history.sealed_rows()
+        if look and not result:
+            result = _with_standing(request.scores(), look)
+        elif standing:
+            result = _judged(request, standing)
+        assert result is not None
+
+        with database.writing(durable=result.status != "spent") as session:
+            models.get(session, model.id)
+            if standing and not history.is_current(session):
+                continue  # Another look came first, and may change the verdict.
+            if request.own:
+                ledger.keep_own_test(session, model.id, result)
+            if standing:
+                look = _record(session, request, history.last_entry + 1, result)
+                _break_seals(session, sealed_rows, look)
+            if look:
+                session.merge(ModelTest(model_id=model.id, entry=look.entry, result=result))
             return result
-        except IntegrityError:
-            continue  # Another look came first, and may change the verdict.
-    raise RuntimeError("The ledger refused every attempt to record a look.")
 
 
-def _same_look(request: LookRequest, history: History) -> Look | None:
-    """The look in which an identical tree was scored on just these rows. It tells nothing new."""
-    same = request.labelled.id, request.model.digest, to_bitmap(request.rows)
-    rival = request.rival.digest if request.rival else None
-    alike = (look for look in history.looks if (look.table_id, look.tree, look.rows) == same)
-    return next((look for look in alike if look.rival_tree == rival), None)
+def seal(database: Database, request: LookRequest) -> HoldoutResult:
+    """Keep a model's own test for later. It is `spent` if looks have reached all its rows."""
+    model_id, labelled = request.model.id, request.labelled
+    while True:
+        with database.reading() as session:
+            history = History(session, labelled)
+            if (unspent := history.unspent(request.spends)).any():
+                result = _sealed(model_id, labelled.dataset.id)
+            else:
+                result = _spent(model_id, labelled.dataset.id, labelled.target, history.spender())
+        with database.writing(durable=False) as session:
+            models.get(session, model_id)
+            if history.is_current(session):
+                result = ledger.keep_own_test(session, model_id, result)
+                if result.status == "sealed":
+                    labelled.remember(session)
+                    bitmap = to_bitmap(unspent)
+                    session.add(Seal(model_id=model_id, table_id=labelled.id, unspent=bitmap))
+                return result
+
+
+def _break_seals(session: Session, sealed_rows: dict[str, Flags], look: Look) -> None:
+    """Spend these rows of the tables that have sealed tests."""
+    for held in ledger.seals(session, sealed_rows) if sealed_rows else ():
+        reached = sealed_rows[held.table_id]
+        if (unspent := from_bitmap(held.unspent, len(reached)) & ~reached).any():
+            held.unspent = to_bitmap(unspent)
+        else:
+            table = session.get_one(SeenTable, held.table_id)
+            result = _spent(held.model_id, table.dataset_id, table.target, look)
+            ledger.keep_own_test(session, held.model_id, result)
 
 
 def _with_standing(result: HoldoutResult, look: Look) -> HoldoutResult:
@@ -78,21 +120,28 @@ def _with_standing(result: HoldoutResult, look: Look) -> HoldoutResult:
     return result.model_copy(update=standing | {"message": message})
 
 
-def _spent(request: LookRequest, history: History) -> HoldoutResult:
-    own = [look for look in history.looks if look.table_id == request.labelled.id]
-    look = own[0] if own else history.looks[0]
-    where = "" if own else f", as part of dataset {look.table.dataset_id}"
-    ref = request.model.id
-    reuse = Call("score_model", {"ref": ref, "reuse": True}, "take a look that is not pristine")
+def _sealed(model_id: str, dataset_id: str) -> HoldoutResult:
+    return HoldoutResult(
+        status="sealed",
+        dataset_id=dataset_id,
+        message="The test set has not been opened for this model. Compare runs by nested CV.",
+        remedies=[Call("score_model", {"ref": model_id}, "open it if this one wins")],
+    )
+
+
+def _spent(model_id: str, dataset_id: str, target: str, look: Look) -> HoldoutResult:
+    theirs = look.table.dataset_id
+    where = "" if theirs == dataset_id else f", as part of dataset {theirs}"
+    reuse = Call("score_model", {"ref": model_id, "reuse": True}, "score it on them anyway")
     return HoldoutResult(
         status="spent",
-        dataset_id=request.labelled.dataset.id,
+        dataset_id=dataset_id,
         spent_by=look.model_id,
         message=(
-            f"The test of these rows for {request.labelled.target!r} was opened by {look.model_id}"
-            f"{where}. Rely on the nested-CV estimate."
+            f"The test of these rows for {target!r} was opened by {look.model_id}{where}, so a "
+            "further look is not pristine. Rely on the nested-CV estimate."
         ),
-        remedies=[on_fresh_rows(ref), reuse],
+        remedies=[on_fresh_rows(model_id), reuse],
     )
 
 
@@ -100,16 +149,12 @@ def on_fresh_rows(model_id: str) -> Call:
     return Call("score_model", {"ref": model_id, "dataset_id": None}, "score it on fresh rows")
 
 
-def _judged(request: LookRequest, history: History) -> HoldoutResult:
+def _judged(request: LookRequest, standing: _Standing) -> HoldoutResult:
     """The request's scores, with how far they can be trusted."""
-    look, scores = 1, request.scores()
-    if history.spent[request.spends].all():
-        look += max(earlier.look for earlier in history.looks)
-    overlap = float(np.mean(history.opened[request.rows]))
-    validated = np.count_nonzero(history.cross_validated[request.rows])
+    (look, opened, validated), scores = standing, request.scores()
     doubts = {
         f"this is look {look} at these rows": look > 1,
-        f"{np.count_nonzero(history.opened[request.rows])} of its rows were opened before": overlap,
+        f"{opened} of its rows were opened before": opened,
         f"another run cross-validated on {validated} of its rows": validated,
     }
     reasons = [reason for reason, holds in doubts.items() if holds]
@@ -123,14 +168,15 @@ def _judged(request: LookRequest, history: History) -> HoldoutResult:
         )
     if scores.score is None:
         message += f" These rows leave {scores.scoring} undefined: see the other metrics."
-    standing = {"look": look, "overlap": overlap, "pristine": not reasons, "message": message}
-    return scores.model_copy(update=standing)
+    overlap = opened / int(request.rows.sum())
+    verdict = {"look": look, "overlap": overlap, "pristine": not reasons, "message": message}
+    return scores.model_copy(update=verdict)
 
 
-def _record(session: Session, request: LookRequest, history: History, result: HoldoutResult) -> int:
+def _record(session: Session, request: LookRequest, entry: int, result: HoldoutResult) -> Look:
     request.labelled.remember(session)
     look = Look(
-        entry=history.last_entry + 1,
+        entry=entry,
         table_id=request.labelled.id,
         look=result.look,
         model_id=request.model.id,
@@ -142,4 +188,4 @@ def _record(session: Session, request: LookRequest, history: History, result: Ho
     )
     session.add(look)
     session.flush()
-    return look.entry
+    return look

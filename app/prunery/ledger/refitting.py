@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from prunery.control import Control
 from prunery.errors import Conflict, NotFound
 from prunery.evaluation.holdout import read_answers
-from prunery.ledger.history import to_bitmap
+from prunery.ledger.links import to_bitmap
 from prunery.ledger.testing import fit_of, untested
 from prunery.storage import aliases, datasets, ledger, models
 from prunery.storage.database import Database
@@ -46,7 +46,7 @@ def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bo
             )
         )
         reason = f"A refit trains on its whole dataset, so go by its parent, {parent.id}."
-        ledger.keep_own_test(session, child, untested(child.id, reason))
+        ledger.keep_own_test(session, child.id, untested(child.id, reason))
     return child.id, True
 
 

@@ -1,15 +1,17 @@
 """A frozen model's test: at the end of its run, or on request, always through the ledger."""
 
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
-from prunery.errors import Call, Conflict, InvalidInput, NotFound
+from prunery.errors import Conflict, InvalidInput, NotFound
 from prunery.evaluation.holdout import Rival, evaluate, read_answers
-from prunery.ledger.history import LabelledTable, from_bitmap, to_bitmap
-from prunery.ledger.looks import LookRequest, on_fresh_rows, take_look
+from prunery.ledger.history import LabelledTable
+from prunery.ledger.links import from_bitmap, to_bitmap
+from prunery.ledger.looks import LookRequest, on_fresh_rows, seal, take_look
 from prunery.ledger.recognition.hashing import Hashed
 from prunery.ledger.recognition.matching import AtHand, recognise
 from prunery.model.frozen import FrozenModel
@@ -71,29 +73,33 @@ def settle_run(database: Database, run_id: str, threads: int = 1) -> HoldoutResu
         test_dataset_id=spec.dataset_id if held_out.any() else spec.test.dataset_id,
         group_column=spec.cv.group,
     )
-    with database.writing() as session:
+    with database.writing(durable=False) as session:
         trained.remember(session)
         session.merge(fit)
+        if fit.test_dataset_id is None:
+            result = untested(model.id, "No test rows were held out.")
+            return ledger.keep_own_test(session, model.id, result)
 
-    if fit.test_dataset_id is None:
-        result = untested(model.id, "No test rows were held out.")
-    elif not spec.test.evaluate:
-        result = HoldoutResult(
-            status="sealed",
-            dataset_id=fit.test_dataset_id,
-            message="The test set has not been opened for this model. Compare runs by nested CV.",
-            remedies=[Call("score_model", {"ref": model.id}, "open it if this one wins")],
-        )
-    else:
-        with database.reading() as session:
-            model = models.get(session, model.id)
-            labelled = trained if held_out.any() else _own_test_table(session, model, fit)
-            request = _request(session, model, labelled, own=True)
-        result = take_look(database, request, reuse=False)
-    if result.status != "evaluated":
-        with database.writing() as session:
-            result = ledger.keep_own_test(session, model, result)
-    return result
+    with database.reading() as session:
+        model = models.get(session, model.id)
+        labelled = trained if held_out.any() else _own_test_table(session, model, fit)
+        request = _request(session, model, labelled, own=True)
+    if spec.test.evaluate:
+        return take_look(database, request, reuse=False)
+    return seal(database, request)
+
+
+def review_sealed(database: Database) -> None:
+    """Seal, or find spent, the tests that an older schema holds as sealed."""
+    with database.reading() as session:
+        model_ids = ledger.sealed_without_seals(session)
+    for model_id in model_ids:
+        with suppress(Conflict, InvalidInput, NotFound):  # Its dataset or its model has gone.
+            with database.reading() as session:
+                model = models.get(session, model_id)
+                labelled = _own_test_table(session, model, fit_of(session, model))
+                request = _request(session, model, labelled, own=True)
+            seal(database, request)
 
 
 def open_test(
@@ -114,7 +120,7 @@ def open_test(
         if dataset_id is None:
             labelled = _own_test_table(session, model, fit)
         else:
-            labelled = LabelledTable(session, dataset_id, model.frozen.target.name)
+            labelled = LabelledTable(session, dataset_id, model.outline.target.name)
         request = _request(session, model, labelled, own, rival)
     result = take_look(database, request, reuse)
     if result.status == "spent":
@@ -136,7 +142,7 @@ def _own_test_table(session: Session, model: Model, fit: Fit) -> LabelledTable:
     if fit.test_dataset_id is None:
         raise Conflict(f"Model {model.id} has no test set of its own.", on_fresh_rows(model.id))
     try:
-        return LabelledTable(session, fit.test_dataset_id, model.frozen.target.name)
+        return LabelledTable(session, fit.test_dataset_id, model.outline.target.name)
     except NotFound as error:
         raise Conflict(
             f"The test rows of {model.id} were in dataset {fit.test_dataset_id}, which has been "
@@ -193,7 +199,7 @@ def _require_comparable(model: Model, rival: Model) -> None:
 
     if rival.id == model.id:
         raise InvalidInput(f"compare_to names {model.id} itself. Name another model.")
-    if (first := predicts(model.frozen)) != (second := predicts(rival.frozen)):
+    if (first := predicts(model.outline)) != (second := predicts(rival.outline)):
         raise InvalidInput(
             f"compare_to needs a model with the same target: {model.id} is a {first}, but "
             f"{rival.id} is a {second}."

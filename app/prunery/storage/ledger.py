@@ -4,10 +4,23 @@
 (labels in a confusion matrix, a sample of rows) goes with the run, model or dataset that owns it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import ForeignKey, Select, UniqueConstraint, func, or_, select
+from sqlalchemy import (
+    ForeignKey,
+    Select,
+    Text,
+    UniqueConstraint,
+    bindparam,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    type_coerce,
+)
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from prunery.results.testing import HoldoutResult, Scores
@@ -16,6 +29,7 @@ from prunery.storage.sql_types import Document
 
 OWN = 0
 """As `ModelTest.entry`: the state of the test set that the model's run held out."""
+_TABLES_AT_ONCE = 32
 
 
 class SeenTable(Base):
@@ -31,8 +45,8 @@ class SeenTable(Base):
     """The target's name as it is matched: without case or spacing."""
     n_rows: Mapped[int]
     profile: Mapped[str]
-    digests: Mapped[bytes] = mapped_column(deferred=True)
-    positions: Mapped[bytes] = mapped_column(deferred=True)
+    digests: Mapped[bytes] = mapped_column(deferred_group="index")
+    positions: Mapped[bytes] = mapped_column(deferred_group="index")
 
 
 class SampledRows(Base):
@@ -114,6 +128,32 @@ class RunTest(Base):
     result: Mapped[HoldoutResult] = mapped_column(Document(HoldoutResult))
 
 
+class Candidate(NamedTuple):
+    """A table that may have some of another's rows."""
+
+    target: str
+    n_rows: int
+    stored: bool
+    """Whether its dataset is."""
+    looks: int
+    first_entry: int
+    """Of its looks. Both are 0 if it has had none."""
+
+
+_CANDIDATES = (
+    select(
+        SeenTable.id,
+        SeenTable.target,
+        SeenTable.n_rows,
+        exists().where(Dataset.id == SeenTable.dataset_id),
+        *(
+            select(func.coalesce(figure, 0)).where(Look.table_id == SeenTable.id).scalar_subquery()
+            for figure in (func.max(Look.look), func.min(Look.entry))
+        ),
+    )
+).where(or_(SeenTable.plain_target == bindparam("target"), SeenTable.n_rows == bindparam("rows")))
+
+
 def last_entry(session: Session) -> int:
     return session.scalar(select(func.max(Look.entry))) or 0
 
@@ -123,26 +163,59 @@ def has_seen(session: Session, dataset_id: str, target: str) -> bool:
     return session.scalar(select(SeenTable.id).where(*same)) is not None
 
 
-def candidates(session: Session, plain_target: str, n_rows: int) -> Sequence[SeenTable]:
+def candidates(session: Session, plain_target: str, n_rows: int) -> dict[str, Candidate]:
     """Tables with a target of this name, or with as many rows, in case it was renamed."""
-    alike = or_(SeenTable.plain_target == plain_target, SeenTable.n_rows == n_rows)
-    return session.scalars(select(SeenTable).where(alike)).all()
+    found = session.connection().execute(_CANDIDATES, {"target": plain_target, "rows": n_rows})
+    return {row[0]: Candidate(*row[1:]) for row in found.all()}
 
 
-def index(session: Session, table_id: str) -> tuple[bytes, bytes]:
-    query = select(SeenTable.digests, SeenTable.positions).where(SeenTable.id == table_id)
-    return session.execute(query).one()
+def hashes(
+    session: Session, table_ids: Sequence[str]
+) -> Iterator[tuple[str, str, bytes, bytes, bytes | None]]:
+    """Each table's id, profile, digests, positions and sampled cells."""
+    columns = SeenTable.id, SeenTable.profile, SeenTable.digests, SeenTable.positions
+    query = select(*columns, SampledRows.cells).outerjoin(SampledRows)
+    for start in range(0, len(table_ids), _TABLES_AT_ONCE):
+        batch = SeenTable.id.in_(table_ids[start : start + _TABLES_AT_ONCE])
+        yield from session.execute(query.where(batch)).all()
 
 
-def looks_at(session: Session, table_ids: Iterable[str]) -> Sequence[Look]:
-    query = select(Look).where(Look.table_id.in_(table_ids))
-    return session.scalars(query.order_by(Look.entry)).all()
+def look_with(
+    session: Session, table_id: str, tree: str, rival: str | None, rows: bytes
+) -> Look | None:
+    same = Look.table_id == table_id, Look.tree == tree, Look.rival_tree == rival, Look.rows == rows
+    return session.scalar(select(Look).where(*same))
+
+
+def scored_rows(session: Session, table_ids: Iterable[str]) -> Sequence[tuple[str, bytes]]:
+    """The row sets of the looks at these tables."""
+    return session.execute(
+        select(Look.table_id, Look.rows).where(Look.table_id.in_(table_ids))
+    ).all()
 
 
 def cross_validated(session: Session, table_ids: Iterable[str]) -> Sequence[tuple[str, bytes]]:
     """The row sets of these tables on which runs have cross-validated."""
     query = select(Fit.table_id, Fit.train_rows).distinct()
     return session.execute(query.where(Fit.table_id.in_(table_ids), Fit.cross_validated)).all()
+
+
+def sealed_tables(session: Session) -> set[str]:
+    return set(session.scalars(select(Seal.table_id).distinct()))
+
+
+def seals(session: Session, table_ids: Iterable[str]) -> Sequence[Seal]:
+    return session.scalars(select(Seal).where(Seal.table_id.in_(table_ids))).all()
+
+
+def sealed_without_seals(session: Session) -> Sequence[str]:
+    """The models whose tests were sealed before the schema had seals."""
+    query = select(ModelTest.model_id).where(
+        ModelTest.entry == OWN,
+        ModelTest.model_id.not_in(select(Seal.model_id)),
+        type_coerce(ModelTest.result, Text).contains('"status":"sealed"'),
+    )
+    return session.scalars(query).all()
 
 
 def newest_first(
@@ -172,12 +245,15 @@ def model_tests(
     return results.pop(OWN, None), list(results.values())
 
 
-def keep_own_test(session: Session, model: Model, result: HoldoutResult) -> HoldoutResult:
+def keep_own_test(session: Session, model_id: str, result: HoldoutResult) -> HoldoutResult:
     """Set the state of a model's own test, and give it. Once evaluated, it never changes."""
-    standing = model_test(session, model.id)
-    if standing and standing.status == "evaluated":
-        return standing
-    session.merge(ModelTest(model_id=model.id, entry=OWN, result=result))
-    if run_id := session.scalar(select(Run.id).where(Run.model_id == model.id)):
+    if (standing := session.get(ModelTest, (model_id, OWN))) is None:
+        session.add(ModelTest(model_id=model_id, entry=OWN, result=result))
+    elif standing.result.status == "evaluated":
+        return standing.result
+    else:
+        standing.result = result
+        session.execute(delete(Seal).where(Seal.model_id == model_id))
+    if run_id := session.scalar(select(Run.id).where(Run.model_id == model_id)):
         session.merge(RunTest(run_id=run_id, result=result))
     return result

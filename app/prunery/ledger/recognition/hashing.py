@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 from scipy.special import bdtrc
 from xxhash import xxh3_64_intdigest
@@ -27,7 +27,7 @@ Hashes = NDArray[np.uint64]
 ODDS = 1e-6
 """What is less likely than this is not taken for chance."""
 LABEL_BITS = np.uint64(24)
-_SAMPLE_ROWS = 512
+SAMPLE_ROWS = 512
 _HALF = np.uint64(32)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -82,6 +82,12 @@ class Hashed:
         self._indexes: dict[tuple[str, ...], Index] = {}
         self._prefixes: dict[tuple[str, ...], Flags] = {}
 
+    def recall(self, profile: Profile, index: Index) -> None:
+        """Take what was worked out when the table was first seen."""
+        self.profile, self.columns = profile, profile.columns
+        self.label_collision = profile.label_collision
+        self._indexes[tuple(profile.key.columns)] = index
+
     def cells(self, name: str) -> Hashes:
         if name not in self._cells:
             self._cells[name] = _hash_cells(self._column(name))
@@ -90,8 +96,7 @@ class Hashed:
     def index(self, names: Sequence[str]) -> Index:
         if (key := tuple(names)) not in self._indexes:
             digests = digest(self.cells(self.target), map(self.cells, names))
-            order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
-            self._indexes[key] = Index(digests[order], order.astype(np.int32))
+            self._indexes[key] = in_order(digests)
         return self._indexes[key]
 
     def has_any(self, names: Sequence[str], digests: Hashes) -> bool:
@@ -138,7 +143,7 @@ class Hashed:
 
     def sample(self) -> Hashes:
         """(the target and then `names`, some rows)"""
-        size = min(self.n_rows, _SAMPLE_ROWS)
+        size = min(self.n_rows, SAMPLE_ROWS)
         rows = np.random.default_rng(0).choice(self.n_rows, size, replace=False)
         return np.array([self.cells(name)[rows] for name in (self.target, *self.names)])
 
@@ -198,7 +203,7 @@ def digest(labels: Hashes, columns: Iterable[Hashes]) -> Hashes:
     return _mix(keys) << LABEL_BITS | check
 
 
-def runs(ordered: Hashes) -> tuple[Hashes, Longs]:
+def runs(ordered: NDArray[Any]) -> tuple[NDArray[Any], Longs]:
     """The distinct values of a sorted array, and the bounds of their runs (one more than them)."""
     bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     return ordered[bounds[:-1]], bounds
@@ -210,9 +215,14 @@ def find(values: NDArray[Any], ordered: NDArray[Any]) -> tuple[Longs, Flags]:
     return at, ordered[at] == values
 
 
-def rare(successes: int, trials: int, chance: float) -> bool:
+def in_order(digests: Hashes) -> Index:
+    order = stable_order(digests.view(np.int64) ^ np.iinfo(np.int64).min)
+    return Index(digests[order], order.astype(np.int32))
+
+
+def rare(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Flags:
     """Whether so many successes are too many to put down to chance."""
-    return bool(bdtrc(successes - 1, trials, min(chance, 1)) < ODDS)
+    return np.asarray(bdtrc(np.subtract(successes, 1), trials, np.minimum(chance, 1)) < ODDS)
 
 
 def _hash_cells(cells: pl.Series) -> Hashes:

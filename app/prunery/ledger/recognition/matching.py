@@ -1,38 +1,29 @@
-"""Whether two tables hold some of the same rows, and which.
-
-Rows are joined on the columns that both tables have, and the target. Matches count only if
-unrelated tables would not have given as many, and if rows that look alike agree on the target.
-"""
+"""Whether two tables hold some of the same rows, and which, despite edits to their columns."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from prunery.arrays import Flags, Ints, Longs
+from prunery.arrays import Flags, Ints
 from prunery.ledger.recognition.hashing import (
-    LABEL_BITS,
     ODDS,
     Hashed,
     Hashes,
     Index,
     Profile,
     digest,
-    find,
-    rare,
-    runs,
 )
+from prunery.ledger.recognition.joining import Stack, join
 from prunery.ledger.recognition.rewriting import see_through
 from prunery.tables.values.labels import name_key
 
 NEW = -1
 _LEAST_EVIDENCE = 10
 """Distinct values, beyond each column's first, that equal fingerprints must rest on."""
-_MOST_RELABELLED = 0.25
-"""Of the disagreement that shuffled targets would show. More than that, and they were redrawn."""
 
 
 class Earlier(Protocol):
@@ -94,7 +85,7 @@ class Link:
 def recognise(table: Hashed, earlier: Earlier) -> Link | None:
     """The link from a table to an earlier one, if they have rows in common."""
     profile = earlier.profile
-    shared = _namesakes(profile.columns, table.names)
+    shared = namesakes(profile.columns, table.names)
     unchanged = _unchanged_columns(table, profile, shared)
     names = unchanged or shared
     old: Profile | None = None
@@ -131,7 +122,7 @@ def _despite_rewriting(table: Hashed, earlier: Earlier, shared: dict[str, str]) 
     return _join(restored, names, loaded.profile, loaded.own_index, trusted=False)
 
 
-def _namesakes(earlier: Iterable[str], names: list[str]) -> dict[str, str]:
+def namesakes(earlier: Iterable[str], names: list[str]) -> dict[str, str]:
     """For each earlier name, the name that equals it, or else differs only in case or spacing."""
     earlier = list(earlier)
     exact = set(earlier).intersection(names)
@@ -173,87 +164,11 @@ def _worth_loading(
     return table.has_any([shared[name] for name in names], digests)
 
 
-class _Counts(NamedTuple):
-    """For each distinct digest of a table: its rows, and those of the earlier table."""
-
-    own: Longs
-    earlier: Longs
-    earlier_start: Longs
-    earlier_only: Longs
-    """The earlier table's rows for each of its other digests."""
-
-    @property
-    def matched(self) -> int:
-        return int(np.minimum(self.own, self.earlier).sum())
-
-    @property
-    def distinct(self) -> int:
-        """The distinct digests of one table, plus those of the other."""
-        return len(self.own) + int(np.count_nonzero(self.earlier)) + len(self.earlier_only)
-
-
 def _join(
     table: Hashed, names: dict[str, str], old: Profile, index: Index, trusted: bool
 ) -> Link | None:
-    """Match rows by digest. `trusted` tables are known to hold the same rows, so all must match."""
-    key = [names[name] for name in old.key.columns]
-    if not table.has_any(key, index.digests):
+    if not (matches := join(table, names, Stack([old], [index]), trusted)):
         return None
-    own = table.index(key)
-    counts = _count(own.digests, index.digests)
-    distinctive = old.key.serial or old.key.collision * old.n_rows * table.n_rows < ODDS
-    if not counts.matched == table.n_rows == old.n_rows:
-        if trusted or not _beyond_chance(table, key, old, counts, distinctive):
-            return None
-        if _relabelled(own.digests, index.digests, counts, old.label_collision):
-            return None
-
-    # The kth copy of a row is the earlier kth. Further copies are new, unless it is distinctive.
-    copy = np.arange(table.n_rows) - np.repeat(counts.own.cumsum() - counts.own, counts.own)
-    copies = np.repeat(counts.earlier, counts.own)
-    found = copies > (0 if distinctive else copy)
-    places = np.repeat(counts.earlier_start, counts.own) + np.minimum(copy, copies - 1)
     origins = np.full(table.n_rows, NEW, np.int32)
-    origins[own.positions[found]] = index.positions[places[found]]
+    origins[matches.rows] = matches.origins
     return Link(table.n_rows, origins)
-
-
-def _beyond_chance(
-    table: Hashed, key: list[str], old: Profile, counts: _Counts, distinctive: bool
-) -> bool:
-    """Whether two independent samples from one source would hardly ever match so often."""
-    sizes = old.n_rows, table.n_rows
-    if old.key.serial:
-        # Equal ids pair the rows off, and prove nothing. Pairs must also agree in all else.
-        others = [
-            name
-            for name, old_name in zip(key, old.key.columns, strict=True)
-            if not old.columns[old_name].serial
-        ]
-        chance = max(old.key.collision, table.collision(others))
-        return rare(counts.matched, min(sizes), chance)
-    # Take the digests that occur just twice in all. By chance, at most half are one in each.
-    across = np.count_nonzero((counts.own == 1) & (counts.earlier == 1))
-    twice = np.count_nonzero(
-        np.concatenate([counts.own + counts.earlier, counts.earlier_only]) == 2
-    )
-    return distinctive or rare(int(across), int(twice), 2 * math.prod(sizes) / sum(sizes) ** 2)
-
-
-def _relabelled(own: Hashes, earlier: Hashes, counts: _Counts, label_collision: float) -> bool:
-    """Whether rows that match without their target disagree on it, as if it were drawn afresh."""
-    unlabelled = _count(own >> LABEL_BITS, earlier >> LABEL_BITS)
-    alike = unlabelled.matched
-    disagreeing = alike - counts.matched
-    if not alike == len(own) == len(earlier):
-        # Different rows can look alike: about as often across the tables as within them.
-        disagreeing -= counts.distinct - unlabelled.distinct
-    return disagreeing > _MOST_RELABELLED * (1 - label_collision) * alike
-
-
-def _count(own: Hashes, earlier: Hashes) -> _Counts:
-    (values, bounds), (old_values, old_bounds) = runs(own), runs(earlier)
-    at, found = find(values, old_values)
-    old_sizes = np.diff(old_bounds)
-    unmatched = np.delete(old_sizes, at[found])
-    return _Counts(np.diff(bounds), old_sizes[at] * found, old_bounds[at], unmatched)

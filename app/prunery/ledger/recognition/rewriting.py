@@ -19,9 +19,9 @@ from prunery.ledger.recognition.hashing import (
     rare,
 )
 
-_FEW_VALUES = 50
+FEW_VALUES = 50
 """A column with no more than this, all of them new, was encoded. Any other may be new data."""
-_LEAST_ROWS = 5
+LEAST_ROWS = 5
 """Sampled rows that must be found: in all, and for each class that is to be restored."""
 
 
@@ -36,8 +36,8 @@ def see_through(
     least = min(1, table.n_rows / earlier.n_rows) / 2
     kept = {old: name for old, name in shared.items() if table.holds(name, cells[old]) >= least}
     telling = [old for old in kept if not earlier.columns[old].serial]
-    doubtful = [old for old in shared.keys() - kept if earlier.columns[old].distinct > _FEW_VALUES]
-    recoded = table.holds(table.target, sample[0]) < 1 and earlier.label_collision > 1 / _FEW_VALUES
+    doubtful = [old for old in shared.keys() - kept if earlier.columns[old].distinct > FEW_VALUES]
+    recoded = table.holds(table.target, sample[0]) < 1 and earlier.label_collision > 1 / FEW_VALUES
     if len(telling) <= len(doubtful) or (kept == shared and not recoded):
         return None
 
@@ -47,8 +47,10 @@ def see_through(
     found = index.digests[at] >> LABEL_BITS == keys
     chance = table.unlabelled_collision([kept[old] for old in telling])
     rivals = table.n_rows if len(telling) == len(kept) else 1  # An id leaves one row to match.
-    matches = int(found.sum())
-    if matches < _LEAST_ROWS or not rare(matches, len(found), chance * rivals):
+    # Rows that are found as they stand show no rewriting.
+    intact = digest(sample[0], map(cells.__getitem__, shared))
+    matches = int(found.sum() - find(intact, table.index(list(shared.values())).digests)[1].sum())
+    if matches < LEAST_ROWS or not rare(matches, len(found), chance * rivals):
         return None
     return (
         _restored(table, index.positions[at[found]], sample[0][found]) if recoded else table
@@ -60,7 +62,7 @@ def _restored(table: Hashed, rows: Ints, earlier_labels: Hashes) -> Hashed:
     labels = table.cells(table.target)
     pairs = Counter(zip(labels[rows].tolist(), earlier_labels.tolist(), strict=True))
     was = dict(pair for pair, _ in reversed(pairs.most_common()))
-    if not len(set(was.values())) == len(was) <= len(rows) / _LEAST_ROWS:
+    if not len(set(was.values())) == len(was) <= len(rows) / LEAST_ROWS:
         return table
     restored = labels.copy()
     for label, earlier in was.items():
