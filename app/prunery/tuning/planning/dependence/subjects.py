@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,6 +43,15 @@ _SOME, _MANY = 10, 20
 """Numbers of subjects."""
 
 
+class _Evidence(IntEnum):
+    NONE = 0
+    WEAK = 1
+    STRONG = 2
+
+
+NONE, WEAK, STRONG = _Evidence
+
+
 class Subject(NamedTuple):
     column: str
     number: int
@@ -60,11 +70,11 @@ def find_subject(table: Table, barred: set[str]) -> Subject | None:
         an_id = bool(NAMED_LIKE_AN_ID.search(name)) and not words.endswith("index")
         if named or ((an_id or position < _MOST_COLUMNS) and not _AN_ATTRIBUTE.search(words)):
             column = _Candidate(table.cells(name), head, position)
-            if (certain := column.verdict(named, an_id)) is not None:
+            if evidence := column.evidence(named, an_id):
                 # Of users and their sessions, it is the users that hold both apart.
                 breadth = -column.count if named else column.count
-                rank = (certain, named, an_id, column.count >= _MANY, breadth)
-                found.append((rank, Subject(name, column.count, certain)))
+                rank = (evidence, named, an_id, column.count >= _MANY, breadth)
+                found.append((rank, Subject(name, column.count, evidence is STRONG)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -86,46 +96,45 @@ class _Head:
 
 @dataclass
 class _Candidate:
-    """A column's evidence. Each piece is worked out only if the verdict needs it."""
+    """A column that may name subjects. Each sign is worked out only if it is needed."""
 
     cells: pl.Series
     head: _Head
     position: int
 
-    def verdict(self, named: bool, an_id: bool) -> bool | None:
-        """True if it names a subject, False if it may, and None if nothing suggests so."""
+    def evidence(self, named: bool, an_id: bool) -> _Evidence:
         if not (named or an_id) and not self._laid_out_by_subject():
-            return None
+            return NONE
         filled = len(self.cells) - self.cells.null_count()
         repeats = filled - self.count >= _REPEATED * len(self.cells)
         if not repeats or filled < len(self.cells) / 2 or not could_be_names(self.cells):
-            return None
+            return NONE
         if self.count < _SOME:
-            return False if named and self.count >= 4 and self.in_runs else None
-        if named or an_id:
-            return self._verdict_by_name(named)
-        return self._verdict_by_layout()
+            return WEAK if named and self.count >= 4 and self.in_runs else NONE
+        return self._by_name(named) if named or an_id else self._by_layout()
 
-    def _verdict_by_name(self, named: bool) -> bool | None:
+    def _by_name(self, named: bool) -> _Evidence:
         supported = self.in_runs or self.regular or len(self.traits) > 0
         if named:
-            return supported or self.count >= _MANY
+            return STRONG if supported or self.count >= _MANY else WEAK
         if self.count >= _MANY:  # Any other id may be of a kind of thing, such as `plan_id`.
-            return supported or self._short
-        return True if self.in_runs and self.regular else None
+            return STRONG if supported or self._short else WEAK
+        return STRONG if self.in_runs and self.regular else NONE
 
-    def _verdict_by_layout(self) -> bool | None:
+    def _by_layout(self) -> _Evidence:
         many, numbering = self.count >= _MANY, is_numbering(self.cells, self.count)
         if not (numbering or self._balanced or self.cells.is_sorted()):
-            return None  # More like a measure that some rows share, such as their town's tax.
-        if not self.regular:
-            fewest_traits = 1 if numbering and self._short and self.count >= 50 else 2
-            return (self.in_runs and self._own_traits >= fewest_traits) if many else None
-        if len(self.traits):
-            return many or self.in_runs
-        if self._short:
-            return many and numbering
-        return False if self.cells.dtype == pl.String else None
+            return NONE  # More like a measure that some rows share, such as their town's tax.
+        if self.regular and len(self.traits):
+            return STRONG if many or self.in_runs else WEAK
+        if self.regular and self._short:
+            return STRONG if many and numbering else WEAK
+        if self.regular:  # Such numbers are as likely to be the levels of an experiment.
+            return WEAK if self.cells.dtype == pl.String else NONE
+        if not many:
+            return NONE
+        fewest_traits = 1 if numbering and self._short and self.count >= 50 else 2
+        return STRONG if self.in_runs and self._own_traits >= fewest_traits else WEAK
 
     def _laid_out_by_subject(self) -> bool:
         sizes = self._first_sizes
