@@ -100,9 +100,9 @@ class Postgres(Server):
         )
         eventually(self._connect, errors=psycopg.OperationalError).close()
 
-    def new_database(self):
+    def new_database(self, name=None):
         """The URL of a new, empty database."""
-        name = f"test_{secrets.token_hex(4)}"
+        name = name or f"test_{secrets.token_hex(4)}"
         self.run(f"CREATE DATABASE {name}")
         return self._url(name)
 
