@@ -32,7 +32,7 @@ from prunery.storage.sql_types import Clock, to_parquet
 from prunery.tuning.planning.plan import Plan
 from prunery.tuning.run import Outcome
 
-_CELLS_FOR_HASHING_UNIT = 500_000
+_LARGE_CELLS = 1_000_000
 
 
 def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
@@ -86,10 +86,15 @@ def restart(session: Session, every: bool) -> None:
             session.add(Unit(run_id=run.id, number=PLANNING, state="ready"))
 
 
+def has_large_table(session: Session, run: Run) -> bool:
+    """Whether hashing its table for the ledger is a unit. Whoever submits it hashes a small one."""
+    dataset = datasets.get(session, run.dataset_id)
+    return dataset.n_rows * len(dataset.columns) >= _LARGE_CELLS
+
+
 def _add_units(session: Session, run: Run, plan: Plan) -> None:
     states = dict.fromkeys(range(len(plan.settings)), "ready") | {CONCLUSION: "blocked"}
-    dataset = datasets.get(session, run.dataset_id)
-    if dataset.n_rows * len(dataset.columns) >= _CELLS_FOR_HASHING_UNIT:
+    if has_large_table(session, run):
         states[HASHING] = "ready"
     session.execute(
         insert(Unit), [{"run_id": run.id, "number": n, "state": s} for n, s in states.items()]

@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, select, true, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Update, and_, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy.orm import Session, aliased
 
 from prunery.errors import Cancelled
 from prunery.storage import runs
@@ -25,8 +25,30 @@ class Lease(NamedTuple):
     token: int
 
 
+# Building a statement takes several times as long as running it, and these run for every unit.
 _EXPIRED = and_(Unit.state == "leased", Unit.leased_until < Clock())
 _BACKLOG = select(exists().where(Unit.state == "ready"), exists().where(_EXPIRED))
+_NEXT = (
+    select(Unit.run_id, Unit.number, Unit.token, Run.status)
+    .join(Run)
+    .where(Unit.state == "ready")
+    .order_by(Run.id != bindparam("prefer"), Run.waiting_since, Unit.number < 0, Unit.number)
+    .limit(1)
+)
+_RUN = update(Run).where(Run.id == bindparam("run"))
+_TO_THE_BACK = _RUN.values(waiting_since=Clock())
+_OF_RUN = Unit.run_id == bindparam("run")
+_UNIT = update(Unit).where(_OF_RUN, Unit.number == bindparam("unit"))
+_UNTIL = {"leased_until": Clock() + bindparam("seconds")}
+_LEASE = _UNIT.values(state="leased", token=Unit.token + 1, **_UNTIL)
+_HELD = _UNIT.where(Unit.state == "leased", Unit.token == bindparam("held"))
+_RENEW = _HELD.values(**_UNTIL)
+_OTHER = aliased(Unit)
+_UNDONE = exists().where(
+    _OTHER.run_id == bindparam("run"), _OTHER.state != "done", _OTHER.state != "blocked"
+)
+_UNBLOCK = update(Unit).where(_OF_RUN, Unit.state == "blocked", ~_UNDONE).values(state="ready")
+_KEEP = insert(ResultPart)
 
 
 def backlog(session: Session) -> tuple[bool, bool]:
@@ -38,26 +60,19 @@ def claim(
     session: Session, seconds: float, prefer: str | None = None, only: Collection[str] | None = None
 ) -> Lease | None:
     """Lease a ready unit: of the preferred run, or else of the one that has waited longest."""
-    ready = session.execute(
-        select(Unit.run_id, Unit.number, Unit.token, Run.status)
-        .join(Run)
-        .where(Unit.state == "ready", true() if only is None else Run.id.in_(only))
-        .order_by(Run.id != (prefer or ""), Run.waiting_since, Unit.number < 0, Unit.number)
-        .limit(1)
-    ).first()
-    if ready is None:
+    execute = session.connection().execute
+    query = _NEXT if only is None else _NEXT.where(Run.id.in_(only))
+    if (ready := execute(query, {"prefer": prefer or ""}).first()) is None:
         return None
     run_id, number, token, status = ready
-    unit = and_(Unit.run_id == run_id, Unit.number == number)
-    _change(session, unit, state="leased", token=token + 1, leased_until=Clock() + seconds)
+    execute(_LEASE, {"run": run_id, "unit": number, "seconds": seconds})
     if status == "queued":
-        started = update(Run).where(Run.id == run_id).values(status="running", started_at=utc_now())
-        session.execute(started)
+        execute(_RUN, {"run": run_id, "status": "running", "started_at": utc_now()})
     return Lease(run_id, number, token + 1)
 
 
 def renew(session: Session, lease: Lease, seconds: float, fraction: float) -> None:
-    _report(session, lease, leased_until=Clock() + seconds, fraction=fraction)
+    _report(session, lease, _RENEW, seconds=seconds, fraction=fraction)
 
 
 def release(session: Session, lease: Lease) -> None:
@@ -68,13 +83,12 @@ def release(session: Session, lease: Lease) -> None:
 def finish(session: Session, lease: Lease, result: bytes) -> None:
     """Keep a search's result, and send its run to the back of the queue."""
     _report(session, lease, state="done", fraction=1.0)
+    execute = session.connection().execute
     for start in range(0, len(result), _PART_BYTES):
         part = {"number": lease.number, "start": start, "data": result[start : start + _PART_BYTES]}
-        session.execute(insert(ResultPart), {"run_id": lease.run_id, **part})
-    session.execute(update(Run).where(Run.id == lease.run_id).values(waiting_since=Clock()))
-    of_run = Unit.run_id == lease.run_id
-    if not session.scalar(select(exists().where(of_run, Unit.state.in_(["ready", "leased"])))):
-        _change(session, and_(of_run, Unit.state == "blocked"), state="ready")
+        execute(_KEEP, {"run_id": lease.run_id, **part})
+    execute(_TO_THE_BACK, {"run": lease.run_id})
+    execute(_UNBLOCK, {"run": lease.run_id})
 
 
 def replan(session: Session, lease: Lease, plan: Plan) -> None:
@@ -134,12 +148,8 @@ def reap(session: Session) -> list[str]:
     return [run_id for run_id, _ in reaped]
 
 
-def _report(session: Session, lease: Lease, **values: Any) -> None:
+def _report(session: Session, lease: Lease, change: Update = _HELD, **values: Any) -> None:
     """Change a unit, or raise `Cancelled` if the lease is no longer the caller's."""
-    its = and_(Unit.run_id == lease.run_id, Unit.number == lease.number, Unit.token == lease.token)
-    if not _change(session, its & (Unit.state == "leased"), **values):
+    its = {"run": lease.run_id, "unit": lease.number, "held": lease.token}
+    if not session.connection().execute(change, its | values).rowcount:
         raise Cancelled
-
-
-def _change(session: Session, which: ColumnElement[bool], **values: Any) -> int:
-    return session.connection().execute(update(Unit).where(which).values(**values)).rowcount

@@ -14,8 +14,8 @@ from prunery import views
 from prunery.api.declarations import Limit, Offset, RunId, problems, query
 from prunery.api.remedies import advised
 from prunery.api.services import Service, Services
-from prunery.errors import InvalidInput, NotFound
-from prunery.ledger.testing import check_test_table
+from prunery.errors import InvalidInput, NotFound, PruneryError
+from prunery.ledger.testing import check_test_table, enter_table
 from prunery.replies.common import Page
 from prunery.replies.runs import RunView
 from prunery.spec import RunSpec
@@ -63,11 +63,15 @@ def _submit(service: Services, spec: RunSpec) -> tuple[Run, bool]:
         plan = _plan(service, spec)
         with service.database.writing() as session:
             run, is_new = runs.submit(session, plan, service.settings.max_queued_runs)
+            is_small = not runs.has_large_table(session, run)
     except NotFound as error:  # The route exists: it is the spec that is wrong.
         raise InvalidInput(str(error), *error.remedies) from error
     if is_new:
         service.wake(len(plan.settings))
         log.info("Queued a run.", extra={"run_id": run.id, "units": len(plan.settings)})
+        if is_small:  # While a worker searches. If this fails, the worker does it afterwards.
+            with suppress(PruneryError):
+                enter_table(service.database, run.id)
     return run, is_new
 
 
@@ -119,7 +123,7 @@ async def _once_ended(service: Services, request: Request, run_id: str, wait: fl
         if await request.is_disconnected():
             break
         # With no word from the worker, look often at first and less so as the wait goes on.
-        pause = 0.2 if endings else min(0.01 + waited / 25, 0.2)
+        pause = 0.2 if endings else min(0.005 + waited / 200, 0.2)
         await asyncio.wait([word], timeout=min(pause, wait - waited))
     return advised(request, await to_thread.run_sync(_view, service.database, run_id))
 
