@@ -29,7 +29,8 @@ SIDES = ("Prunery", "scikit-learn", "rpart best", "rpart 1-SE")
 
 
 def plan_for(sample: Sample, **fields: Any) -> Plan:
-    spec = RunSpec(dataset_id="-", target=sample.target, cv={"nested": False}, **fields)
+    cv = {"nested": False, "group": None, "time": None}
+    spec = RunSpec(dataset_id="-", target=sample.target, cv=cv, **fields)
     plan = plan_run(spec, sample.table, Limits())
     if plan.spec.scoring == "balanced_accuracy":
         return plan_for(sample, scoring="accuracy", **fields)
@@ -103,13 +104,14 @@ def summary(figures: np.ndarray) -> str:
     return "\n".join(lines)
 
 
-def breiman(seeds: int) -> None:
+def breiman(seeds: int, **fields: Any) -> None:
     for generate, rows, published in ((waveform, 300, 0.72), (led, 200, 0.70)):
         errors = []
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
             sample = generate(rows, rng)
-            model = run_plan(plan_for(sample, test={"fraction": 0}), sample.table, Control(2)).model
+            plan = plan_for(sample, test={"fraction": 0}, **fields)
+            model = run_plan(plan, sample.table, Control(2)).model
             errors.append(ours(model, generate(5_000, rng).frame)[0])
         accuracy = 1 - np.mean(errors)
         print(f"{sample.name}, {rows} rows: accuracy {accuracy:.1%} (published: {published:.0%})")

@@ -212,7 +212,7 @@ def test_a_refusal_is_shown_and_a_reading_option_mends_it(browser, sqlite_servic
 
 def test_a_long_run_shows_progress_and_can_be_cancelled(browser, sqlite_service):
     client = sqlite_service.client
-    spec = {"target": "churn", "preset": "accuracy", "cv": {"folds": 30, "repeats": 10}}
+    spec = {"target": "churn", "cv": {"folds": 30, "repeats": 10}}
     run = ok(client.post("/v1/runs", json=spec | {"dataset_id": upload(client, churn(804, 9000))}))
     with watched_page(browser, sqlite_service.url) as page:
         page.goto(f"{sqlite_service.url}/ui/runs/{run['id']}")

@@ -3,26 +3,31 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from prunery.arrays import Ints
-from prunery.builders import greedy
+from prunery.builders import greedy, guided, lookahead
 from prunery.builders.fitted import FittedTree
-from prunery.builders.training import Training
-from prunery.control import Control
+from prunery.builders.training_set import TrainingSet
 from prunery.spec import TreeParams
+from prunery.spec.params import GrowthName
+from prunery.spec.run import Selection
 
 
 class Builder(Protocol):
-    CUTS_BACK: tuple[str, ...]
-    """The parameters that can be applied to its grown tree. Any other needs a tree of its own."""
+    SHARED: tuple[str, ...]
+    """The parameters whose values one call of `trees` can serve together."""
 
-    def grow(
-        self, training: Training, rows: Ints, combinations: Sequence[TreeParams], control: Control
-    ) -> FittedTree:
-        """One tree, from the ascending `rows` and no others, that holds all the `combinations`.
+    def variants(self, params: TreeParams, selection: Selection) -> list[TreeParams]:
+        """The combinations that one point of the grid stands for."""
 
-        They differ only in `CUTS_BACK`. The tree must not depend on the number of threads.
+    def trees(self, source: TrainingSet, combinations: Sequence[TreeParams]) -> list[FittedTree]:
+        """For each combination, a tree that early stopping and pruning cut its trees from.
+
+        Combinations differ only in `SHARED`, and may be given one and the same tree. What is cut
+        from it depends on no other rows, no other combination, and not on the number of threads.
         """
 
 
+_BUILDERS: dict[GrowthName, Builder] = {"greedy": greedy, "lookahead": lookahead, "guided": guided}
+
+
 def builder_for(params: TreeParams) -> Builder:
-    return greedy
+    return _BUILDERS[params.growth]

@@ -1,7 +1,7 @@
 """A grown tree with its training rows' statistics, and the smaller trees that it holds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class FittedTree:
     """Of the training rows, under row weights alone, so that probabilities are true frequencies."""
     task: Task
     """With this tree's class weights."""
+    guiding_rows: int | None = None
+    """In a guided tree, how many rows the tally is of. `growth.rows` counts only real ones."""
 
     @cached_property
     def weight(self) -> Floats:
@@ -45,7 +47,7 @@ class FittedTree:
     def predict(self, shrinkage: float, constant: Prediction) -> Prediction:
         """The root answers only in a tree of one leaf, so it gives the baseline's `constant`."""
         # Support is weight, in units of the mean row.
-        strength = float(shrinkage * self.weight[0] / self.growth.rows[0])
+        strength = float(shrinkage * self.weight[0] / (self.guiding_rows or self.growth.rows[0]))
         values = shrink(self.tree.left, self._raw_values, self.weight, strength)
         values = values.copy() if values is self._raw_values else values
         labels = self.task.labels(values)
@@ -75,7 +77,7 @@ class FittedTree:
         """The top of the tree, and the old number of each of its nodes."""
         top, kept = cut(self.tree, splits)
         growth = Growth._make(array[kept] for array in self.growth)
-        return FittedTree(top, growth, self.tally[kept], self.task), kept
+        return replace(self, tree=top, growth=growth, tally=self.tally[kept]), kept
 
     def pruned(self, params: TreeParams) -> "FittedTree":
         """The tree that these parameters give, alpha included."""
@@ -84,9 +86,10 @@ class FittedTree:
 
 
 def stops_of(params: TreeParams, rows: int, weight: float) -> Stops:
+    min_split = count_of(params.min_samples_split, rows)
     return Stops(
         max_depth=params.max_depth or _UNLIMITED,
-        min_split=count_of(params.min_samples_split, rows),
+        min_split=min_split if min_split > 2 else 0,  # A guided node may split with no real row.
         min_gain=params.min_impurity_decrease * weight * (1 - 1e-12),
         max_leaves=params.max_leaf_nodes or _UNLIMITED,
     )

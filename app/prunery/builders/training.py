@@ -1,7 +1,7 @@
 """Training rows as arrays. Test rows never get this far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from prunery.arrays import Flags, Floats, Ints, near_one
 from prunery.control import Control
 from prunery.engine.growth.columns import CATEGORY, NUMBER, TIME, Columns, sort_columns
 from prunery.engine.tree import Tree, route
+from prunery.engine.values import tally_classes
 from prunery.metrics.record import Metric, Prediction
 from prunery.metrics.routed import RoutedRows
 from prunery.model.encoding import encode_into
@@ -36,6 +37,16 @@ class Training:
     @property
     def all_rows(self) -> Ints:
         return np.arange(len(self.target), dtype=np.int32)
+
+    def of_rows(self, values: Floats, target: Floats, weight: Floats) -> "Training":
+        """The same task and features, with other rows."""
+        columns = sort_columns(values, self.columns.kind)
+        return replace(self, columns=columns, target=np.ascontiguousarray(target), weight=weight)
+
+    def counts(self, tree: Tree, rows: Ints) -> Ints:
+        """By node, how many of the rows reach it."""
+        leaves, ones = route(tree, self.columns.values, rows), np.ones(len(rows))
+        return tally_classes(tree.left, leaves, 0 * ones, ones, 1)[:, 0].astype(np.int32)
 
     def constant(self, metric: Metric, rows: Ints) -> Prediction:
         """The baseline: the best prediction for these rows that looks at no feature."""

@@ -31,7 +31,8 @@ def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | Non
     "--preset",
     callback=_one_of("Preset"),
     metavar="PRESET",
-    help="rules (depth up to 5, to read), importance (to 8), baseline (quick) or accuracy (wide).",
+    help="rules (depth up to 5, to read), importance (to 8), baseline (quick) or accuracy "
+    "(guided by an ensemble).",
 )
 @click.option(
     "--scoring",
@@ -60,6 +61,14 @@ def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | Non
 )
 @click.option("--max-leaves", "selection__max_leaves", type=int, help="The most leaves allowed.")
 @click.option("--max-depth", "selection__max_depth", type=int, help="The most depth allowed.")
+@click.option(
+    "--growth",
+    "grid__growth",
+    type=click.Choice(["greedy", "lookahead", "guided"]),
+    multiple=True,
+    help="A way of growing to try; greedy by default. Repeatable.",
+)
+@click.option("--ceiling/--no-ceiling", default=None, help="Also score an ensemble, to compare.")
 @click.option("--folds", "cv__folds", type=int, help="CV folds; 5 by default.")
 @click.option("--group", "cv__group", metavar="COLUMN", help="Keep equal values on one side.")
 @click.option("--time", "cv__time", metavar="COLUMN", help="Split in this column's time order.")

@@ -1,6 +1,7 @@
 """What a node answers and what its training rows showed, rounded for reading."""
 
 from prunery.model.frozen import FrozenModel
+from prunery.model.leaves import values_from
 from prunery.model.rules import Rules, displayed, leaves, prediction, show
 from prunery.text import listed
 
@@ -39,7 +40,8 @@ def observed(model: FrozenModel, node: int) -> str:
     nodes = model.nodes
     if nodes.counts is not None and nodes.label is not None:
         return f"{nodes.counts[node][nodes.label[node]]:,} of {nodes.rows[node]:,}"
-    return "" if nodes.mean is None else _number(model, node, nodes.mean[node])
+    mean = nodes.mean[node] if nodes.mean and nodes.rows[node] else None
+    return "" if mean is None else _number(model, node, mean)
 
 
 def observed_title(model: FrozenModel) -> str:
@@ -57,7 +59,12 @@ def footnotes(model: FrozenModel, rules: Rules) -> list[str]:
             else f"{displayed(positive)} is predicted wherever its probability is above the "
             f"threshold of {_threshold(threshold)}."
         )
-    if observed(model, 0) and model.shrinkage and len(model.nodes.left) > 1:
+    if values_from(model) == "ensemble":
+        notes.append(
+            "The tree was grown on an ensemble's predictions for real and made-up rows, and its "
+            "answers come from those. Rows and observed figures are real: a leaf may have none."
+        )
+    elif observed(model, 0) and model.shrinkage and len(model.nodes.left) > 1:
         notes.append(
             "A leaf's answer is shrunk toward those of the branches above it, the more so the "
             "fewer rows they have. Observed figures are not."

@@ -58,8 +58,8 @@ class Nodes(_Frozen):
     """Position in the model's classes of the label that the decision rule gives."""
     counts: list[list[int]] | None = None
     """Observed: how many of the node's `rows` are of each class, whatever their weights."""
-    mean: list[float] | None = None
-    """Observed: the weighted mean target of the node's `rows`."""
+    mean: list[float | None] | None = None
+    """Observed: the weighted mean target of the node's `rows`, if it has any."""
 
 
 class Decision(_Frozen):

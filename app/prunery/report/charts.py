@@ -23,13 +23,18 @@ from prunery.report import ticks
 from prunery.report.path import PathView
 from prunery.report.regions import Regions
 from prunery.results.testing import Residuals
-from prunery.results.tuning import Candidate, DepthCurve, Measured
+from prunery.results.tuning import Candidate, DepthCurve, Measured, TuningResult
 
 P = ParamSpec("P")
 
 _INK, _MUTED, _LINE = "#1c2430", "#566170", "#e4e7eb"
 _CV, _TRAIN, _CHOSEN = "#1f5fa8", "#8a93a0", "#0b7a55"
 _OVERFIT, _UNDERFIT = "#fbeee6", "#f0edf9"
+_GROWTHS: dict[str, dict[str, Any]] = {
+    "greedy": {"color": _CV, "marker": "o"},
+    "lookahead": {"color": "#7a4fb0", "marker": "^"},
+    "guided": {"color": "#c2600f", "marker": "s"},
+}
 _PATH_STEPS = 300
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
@@ -115,6 +120,29 @@ def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
     _dot(axes, curve.one_se_depth, scores[curve.one_se_depth], _CV)
     axes.set_xlim(depths[0] - 0.5, depths[-1] + 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ticks.number_up(axes, percent=metric.percent)
+
+
+@_chart
+def growth_chart(axes: Axes, result: TuningResult, metric: Metric) -> None:
+    """Each growth's best scores against size, under the ensemble's."""
+    curves = {
+        name: np.array([(tree.leaves, metric.sign * tree.cv_score) for tree in trees]).T
+        for name, trees in result.by_size.items()
+    }
+    for name, (leaves, scores) in curves.items():
+        axes.plot(leaves, scores, **_GROWTHS[name], linewidth=1.6, markersize=3.5)
+    if result.ceiling is not None:
+        score, se = metric.sign * result.ceiling.score, result.ceiling.se
+        axes.axhspan(score - se, score + se, color=_INK, alpha=0.07, linewidth=0)
+        axes.axhline(score, color=_INK, linewidth=1.3, dashes=(3, 1.5))
+    _dot(axes, result.selected.leaves, metric.sign * result.selected.cv_score)
+    most = max(2, *(leaves[-1] for leaves, _ in curves.values()))
+    axes.set(xscale="log", xlim=(most**-0.04, most**1.04))
+    axes.xaxis.set_major_locator(LogLocator(numticks=6, subs=_log_steps(most)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda leaves, _: f"{leaves:,.0f}"))
+    axes.grid(axis="y")
     ticks.number_up(axes, percent=metric.percent)
 
 

@@ -121,7 +121,8 @@ def average(model: FrozenModel, centres: dict[str, Floats], values: Floats) -> F
                     pending.append((child, share, box | {name: span}))
         else:
             for child in (left, left + 1):
-                pending.append((child, share * nodes.rows[child] / nodes.rows[node], box))
+                part = nodes.rows[child] / nodes.rows[node] if nodes.rows[node] else 0.5
+                pending.append((child, share * part, box))
     return corners.cumsum(0).cumsum(1)[:-1, :-1]
 
 

@@ -32,6 +32,7 @@ FINDINGS: dict[DiagnosisCode, str] = {
     "repeated_subjects": "Repeated subjects",
     "copied_rows": "Copied rows",
     "time_order": "Rows in time order",
+    "ceiling": "Against an ensemble",
 }
 _SPLIT_IN_DOUBT = {"repeated_subjects", "copied_rows", "time_order", "row_order_drift"}
 
@@ -64,8 +65,9 @@ def headline(result: RunResult, spec: ResolvedSpec) -> str:
     if result.selected.leaves == 1:
         return f"No split earned its place: the tree gives one answer for {target} on every row."
     expected = result.nested_cv.score if result.nested_cv else result.selected.cv_score
+    kind = "guided tree" if result.selected.params.growth == "guided" else "tree"
     return (
-        f"A tree of {leaves(result.selected.leaves)} predicts {target}. "
+        f"A {kind} of {leaves(result.selected.leaves)} predicts {target}. "
         f"{_lead(result, spec)} {metric.label} of about {metric.score(expected)}, "
         f"against {metric.score(result.baseline_score)} with no model."
     )

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel
 
+from prunery.results.ceiling import Ceiling
 from prunery.spec import Label, Rule, Scoring, TaskName, TreeParams, doc
+from prunery.spec.params import GrowthName
 
 Params = Annotated[TreeParams, doc("Grid values that give this tree.", {"min_samples_leaf": 20})]
 Leaves = Annotated[int, doc("Number of leaves.", 9)]
@@ -26,6 +28,7 @@ DiagnosisCode = Literal[
     "dominant_feature",
     "row_order_drift",
     "rare_class",
+    "ceiling",
     "repeated_subjects",
     "copied_rows",
     "time_order",
@@ -146,6 +149,14 @@ class TuningResult(BaseModel):
     pre_pruned: Annotated[Candidate, doc("The best tree by early stopping alone.", _TREE)]
     post_pruned: Annotated[Candidate, doc("The best tree by growing, then pruning.", _TREE)]
     nested_cv: Annotated[NestedCV | None, doc("Null unless `cv.nested`.", {"score": 0.794})]
+    ceiling: Annotated[Ceiling | None, doc("Null unless `ceiling`.", {"score": 0.806})] = None
+    by_size: Annotated[
+        dict[GrowthName, list[Measured]],
+        doc(
+            "With `ceiling` or other growth than greedy: each growth's best trees, by size.",
+            {"guided": [_TREE]},
+        ),
+    ] = {}
     feature_importances: Annotated[
         dict[str, float], doc("Share of the fall in impurity, by column used.", {"tenure": 0.6})
     ]

@@ -1,5 +1,6 @@
 """The parameters of a tree, and a grid of them. Names and meanings are scikit-learn's."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from prunery.spec.fields import Amount, Count, Share, Strict, choices, doc
 
 Criterion = Literal["gini", "entropy", "log_loss", "squared_error", "poisson"]
+GrowthName = Literal["greedy", "lookahead", "guided"]
 Risk = Literal["impurity", "error"]
 ClassWeight = Literal["balanced"] | dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] | None
 MaxFeatures = Count | Share | Literal["sqrt", "log2"] | None
@@ -18,6 +20,7 @@ class TreeParams(BaseModel):
     # Stored models lack any field that is added later, so its default must mean "as before".
     model_config = ConfigDict(frozen=True)
 
+    growth: Annotated[GrowthName, doc("How the tree is grown.", "greedy")] = "greedy"
     min_samples_leaf: Annotated[int | float, doc("Fewest rows in a leaf.", 20)] = 1
     criterion: Annotated[Criterion | None, doc("Split quality.", "gini")] = None
     min_weight_fraction_leaf: Annotated[float, doc("Least share of weight in a leaf.", 0.0)] = 0.0
@@ -33,10 +36,22 @@ class TreeParams(BaseModel):
     def replace(self, **values: object) -> "TreeParams":
         return self.model_copy(update=values)
 
+    def key(self, without: Collection[str]) -> str:
+        """The other values. As JSON, since a `max_features` of 1 is a count and 1.0 a share."""
+        return self.model_dump_json(exclude=set(without))
+
 
 class Grid(Strict):
     """The values to try for each parameter. Names and meanings are scikit-learn's."""
 
+    growth: Annotated[
+        list[GrowthName],
+        choices(
+            "Ways to grow: greedy (CART), lookahead (the best tree of each small size), or guided "
+            "(on an ensemble's predictions).",
+            ["greedy", "guided"],
+        ),
+    ] = ["greedy"]
     criterion: Annotated[
         list[Criterion] | None,
         choices("Split quality; by default gini or squared_error.", ["gini", "entropy"]),

@@ -110,6 +110,9 @@ class RunSpec(Strict):
         Literal["auto"] | Amount, doc("Pull of leaves toward their ancestors; 0 for none.", "auto")
     ] = "auto"
     selection: Annotated[Selection, doc("How the tree is picked.", {"rule": "best"})] = Selection()
+    ceiling: Annotated[
+        bool | None, doc("Also score an ensemble on the folds; on under `accuracy`.", True)
+    ] = None
     cv: Annotated[CrossValidation, doc("The folds.", {"folds": 10})] = CrossValidation()
     test: Annotated[Holdout, doc("The test set.", {"evaluate": False})] = Holdout()
     seed: Annotated[Seed, doc("Deals the folds. It never changes the test rows.", 42)] = 42
@@ -138,6 +141,12 @@ class ResolvedSpec(RunSpec):
     scoring: Annotated[Scoring, doc("What selection maximises.", "f1")]
     features: Annotated[list[str], doc("The columns that trees may split on.", ["tenure"])]
     grid: Annotated[Grid, doc("The values that are tried.", {"min_samples_leaf": [1, 20]})]
+    ceiling: Annotated[bool, doc("Whether an ensemble is scored on the folds.", True)] = False
+
+    @property
+    def compares(self) -> bool:
+        """Whether there is more to show than greedy trees."""
+        return self.ceiling or self.grid.growth != ["greedy"]
 
     @property
     def metric(self) -> Metric:

@@ -4,6 +4,7 @@ from prunery.arrays import Flags, Ints
 from prunery.builders import builder_for
 from prunery.builders.fitted import FittedTree
 from prunery.builders.training import Training, training_rows
+from prunery.builders.training_set import TrainingSet
 from prunery.control import Control
 from prunery.evaluation.holdout import answers_for
 from prunery.model.frozen import FrozenModel
@@ -39,4 +40,5 @@ def training_of(model: FrozenModel, table: Table, rows: Flags, control: Control)
 
 def regrow(training: Training, rows: Ints, params: TreeParams, control: Control) -> FittedTree:
     """The tree that these parameters give on these rows, alpha included."""
-    return builder_for(params).grow(training, rows, [params], control).pruned(params)
+    (grown,) = builder_for(params).trees(TrainingSet(training, rows, control), [params])
+    return grown.pruned(params)

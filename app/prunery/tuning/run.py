@@ -56,6 +56,8 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
     cv = CVSummary(plan, searches)
     selected, candidates = cv.choice(spec.selection.rule), cv.candidates()
     model, path_trees = freeze_winner(training, *cv.winner(), selected, spec.scoring)
+    # 5. Estimate the procedure: select again without each outer fold, and score the pick there.
+    nested = cv.nested_cv(selected) if spec.cv.nested else None
     result = TuningResult(
         rows=plan.row_counts,
         task=spec.task,
@@ -69,8 +71,9 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
         unconstrained=cv.unconstrained(),
         pre_pruned=cv.pre_pruned(),
         post_pruned=cv.post_pruned(),
-        # 5. Estimate the procedure: select again without each outer fold, and score the pick there.
-        nested_cv=cv.nested_cv(selected) if spec.cv.nested else None,
+        nested_cv=nested,
+        ceiling=cv.ceiling(nested, candidates[0]),
+        by_size=cv.by_size(),
         feature_importances=model.feature_importances,
         duplicate_rows=count_duplicates(training),
         diagnosis=[],

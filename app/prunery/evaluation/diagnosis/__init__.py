@@ -5,7 +5,7 @@ A check takes the `Case` and yields findings. Its sentences claim only what the 
 
 from collections.abc import Callable, Iterable
 
-from prunery.evaluation.diagnosis import columns, fit, rows
+from prunery.evaluation.diagnosis import ceiling, columns, fit, rows
 from prunery.evaluation.diagnosis.case import Case
 from prunery.results.tuning import DiagnosisCode, Finding
 
@@ -14,6 +14,7 @@ CHECKS: tuple[Callable[[Case], Iterable[Finding]], ...] = (
     rows.dependence,
     rows.rare_classes,
     fit.signal,
+    ceiling.verdict,
     fit.gap,
     fit.pruning,
     fit.grid_edges,
@@ -21,7 +22,12 @@ CHECKS: tuple[Callable[[Case], Iterable[Finding]], ...] = (
 )
 """Most pressing first."""
 
-_HEALTHY_BESIDE: set[DiagnosisCode] = {"dominant_feature", "rare_class", "too_deep_to_read"}
+_HEALTHY_BESIDE: set[DiagnosisCode] = {
+    "ceiling",
+    "dominant_feature",
+    "rare_class",
+    "too_deep_to_read",
+}
 """Findings that put neither the fit nor its estimate in doubt."""
 
 

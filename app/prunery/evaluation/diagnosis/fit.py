@@ -27,9 +27,8 @@ def signal(case: Case) -> Iterator[Finding]:
     """A limit that holds the tree back, or else why it does no better than a constant."""
     best, pruned = case.result.alternatives["best"], case.result.post_pruned
     held_back, scores = clearly_better(pruned, best), case.against(pruned.cv_score, best.cv_score)
-    stops_on_gain = (
-        max(case.spec.grid.min_impurity_decrease) > 0
-        or (best.params.max_leaf_nodes or 0) >= pruned.leaves
+    stops_on_gain = max(case.spec.grid.min_impurity_decrease) > 0 or (
+        best.params.growth == "greedy" and (best.params.max_leaf_nodes or 0) >= pruned.leaves
     )
     if held_back and stops_on_gain:
         yield Finding(
@@ -114,7 +113,8 @@ def pruning(case: Case) -> Iterator[Finding]:
     result = case.result
     best, whole = result.alternatives["best"], result.unconstrained
     nearly_whole = best.leaves >= max(20, 0.6 * whole.leaves) and not clearly_better(best, whole)
-    if not nearly_whole or case.spec.grid.ccp_alpha == [0] or not case.beats_baseline:
+    greedy = best.params.growth == "greedy"
+    if not (greedy and nearly_whole) or case.spec.grid.ccp_alpha == [0] or not case.beats_baseline:
         return
     if case.doubts and result.duplicate_rows:
         cause = f"{result.duplicate_rows:,} training rows are duplicates, which rewards memory."

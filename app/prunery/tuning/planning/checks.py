@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from prunery.builders import guided
 from prunery.errors import InvalidInput
 from prunery.limits import GIB, Limits
-from prunery.spec import ResolvedSpec, RunSpec
+from prunery.spec import ResolvedSpec, RunSpec, TreeParams
 from prunery.tables.table import Table
 from prunery.tasks import TASKS, Task
 from prunery.tuning.planning.dependence.dates import order_of
@@ -108,16 +109,19 @@ def check_options(spec: ResolvedSpec, task: Task, limits: Limits) -> None:
 
 def check_memory(spec: ResolvedSpec, task: Task, rows: int, limits: Limits) -> None:
     """A worker with two threads could hold the table, two trees and one unit's score curves."""
-    cv, setting = spec.cv, settings_of(spec.grid)[0]
+    cv, guides = spec.cv, "guided" in spec.grid.growth
     splits = cv.repeats * cv.folds * (1 + cv.nested * (cv.inner_folds or cv.folds - 1))
     leaves, steps = task.tree_size(rows)
-    curves = sum(
-        min(steps, params.max_leaf_nodes or steps, 2 ** min(params.max_depth or 64, 64))
-        for params in setting.combinations.values()
-    )
+
+    def steps_of(params: TreeParams) -> float:
+        most = guided.MOST_LEAVES if params.growth == "guided" else steps
+        return min(most, params.max_leaf_nodes or most, 2 ** min(params.max_depth or 64, 64))
+
+    curves = max(sum(map(steps_of, each.combinations.values())) for each in settings_of(spec))
     table = 5 * 8 * rows * len(spec.features)
     trees = 2 * 2 * leaves * (150 + 5 * 8 * len(task.classes))
-    needed = table + trees + 64 * splits * curves
+    ensembles = 2 * guided.working_bytes(rows, len(spec.features), len(task.classes))
+    needed = table + trees + ensembles * (guides or spec.ceiling) + 64 * splits * curves
     if needed > limits.max_run_memory_bytes:
         raise InvalidInput(
             f"This run would need about {needed / GIB:.1f} GiB of memory, above the limit of "

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from prunery.builders import lookahead
 from prunery.metrics import METRICS
 from prunery.spec import Grid, ResolvedSpec, RunSpec
+from prunery.spec.params import GrowthName
 from prunery.spec.run import CrossValidation, Preset, Selection
 from prunery.tasks import TASKS
 
@@ -19,7 +21,7 @@ _DEPENDENTS = {
     "task": ("positive_class", "scoring", "costs", "grid"),
     "scoring": ("costs",),
     "costs": ("scoring", "grid"),
-    "preset": ("grid", "selection"),
+    "preset": ("grid", "selection", "ceiling"),
 }
 """When a field changes, what an earlier run resolved these others to no longer holds."""
 
@@ -65,9 +67,12 @@ def with_defaults(spec: RunSpec, notes: list[str]) -> ResolvedSpec:
         cv = cv.model_copy(update={"inner_folds": cv.folds})
     spec = spec.model_copy(update={"selection": selection, "cv": cv})
     grid = spec.grid or _default_grid(spec)
+    if grid.model_fields_set == {"growth"} and grid.growth != ["greedy"]:
+        grid = _grid_for(spec, grid.growth)
     filled = {"criterion": grid.criterion or [TASKS[spec.task].criteria[0]]}
     grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
-    return ResolvedSpec(**dict(spec) | {"grid": grid})
+    ceiling = spec.preset == "accuracy" if spec.ceiling is None else spec.ceiling
+    return ResolvedSpec(**dict(spec) | {"grid": grid, "ceiling": ceiling})
 
 
 def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[str, Any]:
@@ -93,5 +98,12 @@ def _default_grid(spec: RunSpec) -> Grid:
     if spec.preset == "baseline":
         grid.criterion, grid.min_samples_leaf = [task.criteria[0]], [5]
     elif spec.preset == "accuracy":
-        grid.min_samples_leaf, grid.min_samples_split = [1, 2, 5, 10, 20, 50], [2, 20]
+        small = lookahead.suits(spec.selection)
+        return _grid_for(spec, ["greedy", "lookahead", "guided"] if small else ["greedy", "guided"])
     return grid
+
+
+def _grid_for(spec: RunSpec, growth: list[GrowthName]) -> Grid:
+    """The default grid, with one criterion and leaf size: more would only win more by luck."""
+    grid = _default_grid(spec.model_copy(update={"preset": "baseline"}))
+    return grid.model_copy(update={"growth": growth, "min_samples_leaf": [1]})

@@ -38,7 +38,7 @@ class Plan:
 
     @cached_property
     def settings(self) -> list[Setting]:
-        return settings_of(self.spec.grid)
+        return settings_of(self.spec)
 
     @property
     def columns(self) -> list[str]:

@@ -1,11 +1,12 @@
-"""A grid as growth settings, each with the combinations that one grown tree can stand for."""
+"""A grid as growth settings, each with the combinations that one pass of a builder can serve."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
 from prunery.builders import builder_for
-from prunery.spec import Grid, TreeParams
+from prunery.spec import Grid, ResolvedSpec, TreeParams
 
 UNCONSTRAINED = -1
 """The number of the combination with no limits, which need not be in the grid."""
@@ -24,6 +25,8 @@ class Setting:
     """The grid's combinations with this growth, by their number in the whole grid."""
     unconstrained: TreeParams | None = None
     """In one setting of a run: the combination with no limits, which diagnosis needs."""
+    ceiling: bool = False
+    """In one setting, if the spec asks: score the ensemble too."""
 
     @property
     def grown(self) -> dict[int, TreeParams]:
@@ -35,16 +38,25 @@ def size_of(grid: Grid) -> int:
     return math.prod(len(values) for _, values in grid if isinstance(values, list))
 
 
-def settings_of(grid: Grid) -> list[Setting]:
+def settings_of(spec: ResolvedSpec) -> list[Setting]:
     """The grid's settings, and a last one with no combinations if none grows unconstrained."""
     settings: dict[str, Setting] = {}
-    for number, values in enumerate(product(*(getattr(grid, name) for name in _TUNED))):
-        params = TreeParams(**dict(zip(_TUNED, values, strict=True)))
+    for number, params in enumerate(_combinations(spec)):
         settings.setdefault(_growth(params), Setting({})).combinations[number] = params
     first = next(iter(settings.values())).combinations[0]
     free = TreeParams(**first.model_dump(include={"criterion", "class_weight", "pruning_risk"}))
     settings.setdefault(_growth(free), Setting({})).unconstrained = free
+    # Guided growth has the ensembles already.
+    settings.get(_growth(TreeParams(growth="guided")), settings[_growth(free)]).ceiling = bool(
+        spec.ceiling
+    )
     return list(settings.values())
+
+
+def _combinations(spec: ResolvedSpec) -> Iterator[TreeParams]:
+    for values in product(*(getattr(spec.grid, name) for name in _TUNED)):
+        params = TreeParams(**dict(zip(_TUNED, values, strict=True)))
+        yield from builder_for(params).variants(params, spec.selection)
 
 
 def stops_early(params: TreeParams) -> bool:
@@ -52,5 +64,4 @@ def stops_early(params: TreeParams) -> bool:
 
 
 def _growth(params: TreeParams) -> str:
-    """As JSON, since a `max_features` of 1 is a count and one of 1.0 a share."""
-    return params.model_dump_json(exclude=set(builder_for(params).CUTS_BACK))
+    return params.key(without=builder_for(params).SHARED)

@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from prunery.arrays import Floats, Ints, Longs
 from prunery.builders.fitted import FittedTree
 from prunery.tuning.selection.rules import Candidates
 
 PREVIEWED_LEAVES = 200
 """A report previews the path's trees up to this size. Larger ones look the same at the top."""
+
+
+def size_bands(leaves: Longs) -> Longs:
+    """Two bands for each doubling of the leaves, each of which ends at a round size."""
+    return np.asarray(np.ceil(2 * np.log2(leaves)), np.int64)
 
 
 @dataclass(frozen=True)
@@ -52,3 +59,7 @@ class SearchResult:
     pruned: Candidates
     """Shortlists of the trees that only stop early, and of those that are only pruned."""
     depths: DepthScores | None
+    by_size: Candidates | None = None
+    """Where builders are compared: the best trees in each band of sizes, whatever the budget."""
+    ceiling: Floats | None = None
+    """(repeats, folds): the ensemble's scores in the final loop."""

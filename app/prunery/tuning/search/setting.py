@@ -10,14 +10,22 @@ import numpy as np
 from prunery.arrays import Floats, Ints, Longs
 from prunery.builders import builder_for
 from prunery.builders.fitted import FittedTree
+from prunery.builders.training_set import TrainingSet
 from prunery.control import Control
 from prunery.engine.curves.sums import sum_over_leaves
 from prunery.engine.pruning.path import alpha_intervals, depth_schedule, steps_at, typical_alphas
 from prunery.spec import TreeParams
-from prunery.tuning.planning.loops import CVLoop, FoldSet
+from prunery.tuning.planning.loops import CVLoop, CVSplit, FoldSet
 from prunery.tuning.problem import Problem
+from prunery.tuning.search.ceiling import ensemble_scores
 from prunery.tuning.search.grid import UNCONSTRAINED, Setting, stops_early
-from prunery.tuning.search.results import PREVIEWED_LEAVES, DepthScores, ScoredPath, SearchResult
+from prunery.tuning.search.results import (
+    PREVIEWED_LEAVES,
+    DepthScores,
+    ScoredPath,
+    SearchResult,
+    size_bands,
+)
 from prunery.tuning.search.subtrees import Scorer, Subtrees, subtrees_of
 from prunery.tuning.selection.rules import (
     Candidates,
@@ -39,8 +47,9 @@ class _Trees:
     by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
     plain_by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
     """With no shrinkage but what the spec fixes."""
-    whole: FittedTree = field(init=False)
-    """The one tree that is kept: that of all the training rows."""
+    whole: dict[int, FittedTree] = field(init=False)
+    """By combination, the only trees that are kept: those of all the training rows."""
+    ceiling: dict[CVSplit, Floats] = field(default_factory=dict)
 
 
 def search(problem: Problem, setting: Setting, control: Control) -> SearchResult:
@@ -52,56 +61,71 @@ def search(problem: Problem, setting: Setting, control: Control) -> SearchResult
         len(strengths_of(spec)),
     )
     loops = [final, *(problem.loops.inner if searched else ())]
-    grown = _grow_trees(problem, combinations, loops, control)
+    grown = _grow_trees(problem, setting, loops, control)
 
     def cross_validate(loop: CVLoop) -> tuple[Candidates, Candidates | None]:
         trees = _candidates(grown, loop, searched, spec.grid.ccp_alpha)
-        bests = _best_of_each(trees, n_strengths) if loop is final else None
-        return shortlist(trees, spec, budget=True), bests
+        return shortlist(trees, spec, budget=True), trees if loop is final else None
 
-    (finalists, bests), *inner = control.map(cross_validate, loops)
-    assert bests is not None
+    (finalists, trees), *inner = control.map(cross_validate, loops)
+    assert trees is not None
     only_pruned = [number for number, params in searched.items() if not stops_early(params)]
     if not only_pruned and UNCONSTRAINED in combinations:
         only_pruned = [UNCONSTRAINED]
     return SearchResult(
         final=finalists,
-        inner=[trees for trees, _ in inner],
+        inner=[shortlisted for shortlisted, _ in inner],
         paths={
             number: _scored_path(grown, final, number, combinations[number], finalists, n_strengths)
             for number in np.unique(finalists.combination).tolist()
         },
-        bests=bests,
+        bests=_best_of_each(trees, n_strengths),
         unpruned=shortlist(_candidates(grown, final, searched, [0.0]), spec),
         pruned=shortlist(_candidates(grown, final, only_pruned, "path"), spec),
         depths=_depth_scores(grown, final) if grown.by_depth else None,
+        by_size=_best_by_size(trees, n_strengths) if spec.compares else None,
+        ceiling=_ceiling(grown, final) if setting.ceiling else None,
     )
 
 
 def _grow_trees(
-    problem: Problem, combinations: dict[int, TreeParams], loops: list[CVLoop], control: Control
+    problem: Problem, setting: Setting, loops: list[CVLoop], control: Control
 ) -> _Trees:
     scored: dict[FoldSet, dict[FoldSet, None]] = defaultdict(dict)
     for loop in loops:
         for split in (loop.refit, *loop.splits):
             scored[split.train][split.scored] = None
     spec, final, grown = problem.plan.spec, loops[0], _Trees()
+    combinations = setting.grown
     together = list(combinations.values())
     charted = {split.train for split in (final.refit, *final.splits)}
 
     def grow_and_score(train: FoldSet) -> None:
-        rows = problem.loops.rows(train)
-        fitted = builder_for(together[0]).grow(problem.training, rows, together, control)
-        scorer = Scorer(problem, fitted, rows, scored[train])
-        curves = scorer.of(metrics_of(spec), strengths_of(spec))
-        grown.paths[train] = subtrees_of(fitted, combinations, curves, control)
-        if UNCONSTRAINED in combinations and train in charted:
-            schedule = depth_schedule(fitted.tree.left, fitted.growth.depth, _DEPTH_LIMITS)
-            grown.by_depth[train] = curves(schedule)
-            plain = scorer.of([spec.metric], [0.0 if spec.shrinkage == "auto" else spec.shrinkage])
-            grown.plain_by_depth[train] = plain(schedule)
+        source = TrainingSet(problem.training, problem.loops.rows(train), control)
+        paths: dict[int, Subtrees] = {}
+        trees = dict(
+            zip(combinations, builder_for(together[0]).trees(source, together), strict=True)
+        )
+        for fitted in {id(each): each for each in trees.values()}.values():
+            held = {n: params for n, params in combinations.items() if trees[n] is fitted}
+            scorer = Scorer(problem, fitted, source.rows, scored[train])
+            curves = scorer.of(metrics_of(spec), strengths_of(spec))
+            paths |= subtrees_of(fitted, held, curves, control)
+            if UNCONSTRAINED in held and train in charted:
+                schedule = depth_schedule(fitted.tree.left, fitted.growth.depth, _DEPTH_LIMITS)
+                plain = scorer.of(
+                    [spec.metric], [0 if spec.shrinkage == "auto" else spec.shrinkage]
+                )
+                grown.by_depth[train] = curves(schedule)
+                grown.plain_by_depth[train] = plain(schedule)
+        for split in final.splits if setting.ceiling else ():
+            if split.train == train:
+                grown.ceiling[split] = ensemble_scores(
+                    spec, source, problem.loops.rows(split.scored)
+                )
         if train == final.refit.train:
-            grown.whole = fitted
+            grown.whole = trees
+        grown.paths[train] = paths
         control.fraction = len(grown.paths) / len(scored)
 
     control.map(grow_and_score, scored)
@@ -166,6 +190,20 @@ def _best_of_each(trees: Candidates, n_strengths: int) -> Candidates:
     return trees.take(sorted(best))
 
 
+def _best_by_size(trees: Candidates, n_strengths: int) -> Candidates:
+    """For each strength, the best tree in each band of sizes."""
+    bands = size_bands(trees.leaves)
+    members = [np.flatnonzero(bands == band) for band in np.unique(bands)]
+    best = {at for each in members for at in each[first_best(trees.mean[:n_strengths, each])]}
+    return trees.take(sorted(best))
+
+
+def _ceiling(grown: _Trees, final: CVLoop) -> Floats:
+    """Under the class weights that suit the ensemble best."""
+    scores = np.array([grown.ceiling[split] for split in final.splits])
+    return _by_repeat(scores[:, first_best(scores.mean(axis=0))], final)
+
+
 def _scored_path(
     grown: _Trees,
     final: CVLoop,
@@ -174,7 +212,7 @@ def _scored_path(
     finalists: Candidates,
     n_strengths: int,
 ) -> ScoredPath:
-    whole, trees = grown.whole, _candidates(grown, final, [number], "path")
+    whole, trees = grown.whole[number], _candidates(grown, final, [number], "path")
     schedule, breakpoints = whole.path(whole.splits(params), params.pruning_risk)
     shown = np.argmax(schedule.leaves() <= PREVIEWED_LEAVES)
     first = min(shown, finalists.step[finalists.combination == number].min())
@@ -193,7 +231,7 @@ def _scored_path(
 
 
 def _depth_scores(grown: _Trees, final: CVLoop) -> DepthScores:
-    tree, depth = grown.whole.tree, grown.whole.growth.depth
+    tree, depth = grown.whole[UNCONSTRAINED].tree, grown.whole[UNCONSTRAINED].growth.depth
     schedule, deepest = depth_schedule(tree.left, depth, _DEPTH_LIMITS), max(depth.max(), 1)
 
     def cut_by_depth(scores: dict[FoldSet, dict[FoldSet, Floats]]) -> Candidates:

@@ -1,6 +1,7 @@
 """The searches' results as the figures that a result reports."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,23 @@ import polars as pl
 
 from prunery.arrays import Floats
 from prunery.errors import InvalidInput
+from prunery.evaluation.diagnosis.ceiling import next_step
+from prunery.results.ceiling import Ceiling
 from prunery.results.tuning import (
     Candidate,
     DepthCurve,
     DepthPoint,
+    Measured,
     NestedCV,
     OuterFold,
     Stability,
     Unconstrained,
 )
 from prunery.spec import Rule, TreeParams
+from prunery.spec.params import GrowthName
 from prunery.tuning.planning.plan import Plan
 from prunery.tuning.search.grid import UNCONSTRAINED, stops_early
-from prunery.tuning.search.results import ScoredPath, SearchResult
+from prunery.tuning.search.results import ScoredPath, SearchResult, size_bands
 from prunery.tuning.selection.rules import (
     Candidates,
     pick,
@@ -106,7 +111,7 @@ class CVSummary:
 
     def nested_cv(self, selected: Candidate) -> NestedCV:
         """Repeat the whole selection without each outer fold, and score its pick on that fold."""
-        folds = []
+        folds: list[OuterFold] = []
         for shortlists in zip(
             *(search.inner for search in self._searches if search.inner), strict=True
         ):
@@ -136,6 +141,30 @@ class CVSummary:
         )
         se = float(standard_error(scores))
         return NestedCV(score=scores.mean(), se=se, folds=folds, stability=stability)
+
+    def by_size(self) -> dict[GrowthName, list[Measured]]:
+        """For each way of growing, its best tree in each band of sizes, smallest first."""
+        best: dict[GrowthName, dict[int, Measured]] = defaultdict(dict)
+        for trees in filter(None, (search.by_size for search in self._searches)):
+            for i, band in enumerate(size_bands(trees.leaves).tolist()):
+                tree = Measured(**_measures(trees, i, self._strength))
+                bands = best[self._combinations[trees.combination[i]].growth]
+                bands[band] = max(bands.get(band, tree), tree, key=lambda each: each.cv_score)
+        return {name: [bands[at] for at in sorted(bands)] for name, bands in best.items()}
+
+    def ceiling(self, nested: NestedCV | None, best: Candidate) -> Ceiling | None:
+        """The ensemble against the nested estimate, or else against the selected tree's folds."""
+        scores = next((each.ceiling for each in self._searches if each.ceiling is not None), None)
+        if scores is None:
+            return None
+        trees, rule = self._finalists, self._spec.selection.rule
+        own = trees.cv[:, :, self._strength, pick(trees, self._strength, rule)]
+        if nested is not None:
+            own = np.reshape([fold.score for fold in nested.folds], scores.shape)
+        score, gap = float(scores.mean()), float((scores - own).mean())
+        se, gap_se = float(standard_error(scores)), float(standard_error(scores - own))
+        step = next_step(self._spec, score, gap, gap_se, self.choice(rule), best)
+        return Ceiling(score=score, se=se, gap=gap, gap_se=gap_se, next_step=step)
 
     def _pick(self, trees: Candidates, rule: Rule) -> Candidate:
         return self._describe(trees, pick(trees, self._strength, rule), self._strength)
