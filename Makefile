@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test check bench lock
+.PHONY: demo serve test fuzz check bench lock
 
 demo: .venv/runtime
 	$(BIN)/prunery demo
@@ -11,6 +11,9 @@ serve: .venv/runtime
 
 test: .venv/dev
 	$(BIN)/pytest -n 2
+
+fuzz: .venv/dev
+	FUZZ_ROUNDS=5000 $(BIN)/pytest -n 2 tests/tables/test_fuzz.py
 
 check: .venv/dev
 	$(BIN)/ruff check

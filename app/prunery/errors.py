@@ -63,5 +63,9 @@ class Busy(PruneryError):
     """Too much work is waiting; the same request may succeed later."""
 
 
+class NoSpace(PruneryError):
+    """The disk for temporary files is full."""
+
+
 class Cancelled(Exception):
     """Work was told to stop before it finished."""

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import warnings
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -19,6 +19,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+import polars as pl
 import psycopg
 import pypmml
 import pytest
@@ -29,6 +30,7 @@ from prunery.exports.sql import sql_expression
 from prunery.model.frozen import FrozenModel
 from prunery.model.predictor import Predictor
 from prunery.model.rules import EPOCH
+from prunery.tables.values.times import clock
 from tests.support import trees
 from tests.support.calls import refused
 from tests.support.servers import program
@@ -44,6 +46,7 @@ MODELS = {
     "clashing names": trees.random_model(
         16, 8, [trees.feature(name) for name in ("step0", "predictions", "select")]
     ),
+    "times and durations": trees.random_model(19, 60, trees.TIME_FEATURES),
     "root only": trees.random_model(17, 1),
     "root only, regression": trees.random_model(18, 1, classes=None),
     "300 deep": trees.chain(300),
@@ -71,8 +74,20 @@ def case(request, sqlite_service):
     return Case(model, rows, predict(client, model_id, rows, explain=True), export)
 
 
-def microseconds(time):
-    return (time - EPOCH) // timedelta(microseconds=1)
+TIMES = (datetime, time, timedelta)
+
+
+def microseconds(value):
+    value = datetime.combine(EPOCH, value) if type(value) is time else value
+    return (value if type(value) is timedelta else value - EPOCH) // timedelta(microseconds=1)
+
+
+def as_text(value):
+    return str(value) if type(value) is datetime else clock(microseconds(value))
+
+
+def span_of(text):
+    return pd.Timedelta(text) // pd.Timedelta(microseconds=1)
 
 
 def test_json(case):
@@ -87,7 +102,7 @@ def test_the_manuals_reader_of_the_json(case):
     reader, model = {}, json.loads(case.export("json"))
     exec(re.search(r"```python\n(.*)with open", manual, re.DOTALL)[1], reader)
     rows = [
-        {k: microseconds(v) if isinstance(v, datetime) else v for k, v in row.items()}
+        {k: microseconds(v) if isinstance(v, TIMES) else v for k, v in row.items()}
         for row in case.rows
     ]
     assert [reader["predict"](model, row) for row in rows] == case.reply["predictions"]
@@ -100,7 +115,7 @@ def test_python(case, tmp_path):
         "print(json.dumps([[tree.predict(r), [*tree.predict_proba(r).values()]] for r in rows]))"
     )
     without_packages = [sys.executable, "-S", "-c", program]
-    rows = json.dumps(case.rows, default=datetime.isoformat)
+    rows = json.dumps(case.rows, default=as_text)
     printed = subprocess.check_output(without_packages, input=rows.encode(), cwd=tmp_path)
     predictions, probabilities = zip(*json.loads(printed), strict=True)
     assert list(predictions) == case.reply["predictions"]
@@ -194,7 +209,7 @@ def test_pmml_refuses_a_level_that_xml_cannot_hold(sqlite_service):
 
 def test_sqlite(case):
     names = ", ".join('"' + name.replace('"', '""') + '"' for name in case.rows[0])
-    cells = [[str(v) if isinstance(v, datetime) else v for v in r.values()] for r in case.rows]
+    cells = [[as_text(v) if isinstance(v, TIMES) else v for v in r.values()] for r in case.rows]
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE t ({names})")
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(cells[0]))})", cells)
@@ -212,6 +227,7 @@ def connection(postgres):
 @pytest.mark.parametrize("time_type", ["timestamp", "timestamptz"])
 def test_postgres(case, connection, time_type):
     types = {"number": "float8", "category": "text", "boolean": "bool", "datetime": time_type}
+    types |= {"time": "time", "duration": "interval"}
     columns = sql.SQL(", ").join(
         sql.Identifier(f.name)
         + sql.SQL(" int8" if f.name == "serial" else f" {types[f.column.type]}")
@@ -226,6 +242,13 @@ def test_postgres(case, connection, time_type):
         assert [value for (value,) in cursor] == case.reply["predictions"]
 
 
+def test_postgres_reads_a_real_as_it_was_written(connection):
+    model = trees.frozen([trees.feature("x")], {0: (0, 0.8, False)}, classes=None)
+    rows = "(VALUES (CAST(0.8 AS real)), (CAST(0.81 AS real))) AS t (x)"
+    found = connection.execute(f"SELECT {sql_expression(model, 'postgres')} FROM {rows}")
+    assert [[value] for (value,) in found] == model.nodes.value[1:]
+
+
 def test_onnx(case):
     exported = case.export("onnx")
     onnx.checker.check_model(exported, full_check=True)
@@ -236,6 +259,7 @@ def test_onnx(case):
         cells = frame[given.name]
         text = given.type == "tensor(string)"
         cells = cells.fill_null("") if text else cells.to_physical().cast(float)
+        cells = cells / 1000 if frame[given.name].dtype == pl.Time else cells
         inputs[given.name] = cells.to_numpy().reshape(-1, 1)
     expected = [case.reply[key] for key in ("predictions", "probabilities") if key in case.reply]
     assert [output.tolist() for output in session.run(None, inputs)] == expected
@@ -261,6 +285,8 @@ def holds(clause, row):
     if value is None:
         return bool(or_missing)
     read = datetime.fromisoformat if isinstance(value, datetime) else json.loads
+    if isinstance(value, time | timedelta):
+        read, value = span_of, microseconds(value)
     value = float(value) if type(value) is int else value
     if operator in ("<=", ">"):
         return (value <= read(operand)) == (operator == "<=") and (not above or read(above) < value)

@@ -1,9 +1,12 @@
 """Reading small files in tests."""
 
 import io
+import zipfile
 
 import openpyxl
+import pyarrow as pa
 import pytest
+from pyarrow.parquet import write_table
 
 from prunery.errors import InvalidInput
 from prunery.limits import Limits
@@ -52,13 +55,33 @@ def read_as(trained, content, keep=(), **options):
     return read_like(as_bytes(content), columns, levels_of(trained), given, Limits(), keep)
 
 
-def workbook(**sheets):
+def workbook(formats=None, merges=(), **sheets):
+    """`formats` holds a number format for each of some columns, by letter."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
-    out = io.BytesIO()
-    book.save(out)
+        for letter, code in (formats or {}).items():
+            for cell in sheet[letter]:
+                cell.number_format = code
+        for cells in merges:
+            sheet.merge_cells(cells)
+    return written(book.save)
+
+
+def written(write):
+    write(out := io.BytesIO())
+    return out.getvalue()
+
+
+def parquet_of(columns, **options):
+    return written(lambda out: write_table(pa.table(columns), out, **options))
+
+
+def zipped(files):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return out.getvalue()

@@ -37,6 +37,7 @@ FEATURES = [
     feature("member", "boolean"),
     feature("joined", "datetime", had_missing=True),
 ]
+TIME_FEATURES = [feature("opens", "time"), feature("wait", "duration", had_missing=True)]
 HOSTILE_FEATURES = [
     feature(name, "category", HOSTILE) if i % 2 else feature(name) for i, name in enumerate(HOSTILE)
 ]
@@ -103,6 +104,9 @@ def _random_test(rng, feature):
         return 0.5
     if feature.column.type == "datetime":
         return float(rng.integers(-9000, 20000) * DAY + rng.choice([0, 0, 1, DAY // 2, 999_700]))
+    if feature.column.type in ("time", "duration"):
+        hours = rng.integers(1, 24) if feature.column.type == "time" else rng.integers(-50, 200)
+        return float(hours * DAY // 24 + rng.choice([0, 1, 90_000_000, 999_700]))
     if feature.name == "tiny":
         return rng.normal() * 10.0 ** rng.choice([-8, -300])
     if feature.name == "serial":
@@ -133,6 +137,9 @@ def _pool(feature, thresholds):
         return [True, False]
     if feature.column.type == "datetime":
         return [EPOCH + (int(t) + d) * MICROSECOND for t in [0, *thresholds] for d in (-1, 0, 1)]
+    if feature.column.type in ("time", "duration"):
+        spans = [(int(t) + d) * MICROSECOND for t in [1, *thresholds] for d in (-1, 0, 1)]
+        return [(EPOCH + s).time() for s in spans] if feature.column.type == "time" else spans
     if feature.name == "serial":
         return [int(t) + d for t in [2**53, *thresholds] for d in (-1, 0, 1)]
     return [math.nextafter(t, to) for t in [1.0, *thresholds] for to in (-math.inf, t, math.inf)]

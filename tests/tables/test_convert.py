@@ -80,6 +80,12 @@ def test_a_slip_does_not_change_the_decimal_mark(cells):
         read_as(trained("1.5"), file_of(*cells.split(), delimiter=";"))
 
 
+def test_durations_that_were_read_as_seconds_stay_so():
+    table = trained("29:00:00", "0:01:30", types=["x:number"])
+    assert table.frame["x"].to_list() == [104_400, 90]
+    assert sent(table, "0:02:00", 5) == [120, 5]
+
+
 def test_dates_keep_their_order():
     march = datetime(2024, 3, 1)
     assert sent(trained("31/01/2024"), "01/03/2024", "2024-03-01", "1 Mar 2024") == [march] * 3
@@ -136,7 +142,7 @@ def test_a_workbook_is_read_alike():
         ('x\n1\n""\n', [1, None]),
         ("x\n1,5\n2,5\n", [1.5, 2.5]),
         ("Title\nx\n1\n", [1]),
-        ("x,y\n1,a\n,\n\n3,a\n,\n", [1, None, 3, None]),
+        ("x,y\n1,a\n,\n\n3,a\n,\n", [1, 3]),
         ("x,y\n1,a\n,\n,\n", [1]),
     ],
 )
@@ -157,7 +163,7 @@ def test_a_model_that_needs_no_column_still_gets_its_rows():
 
 
 def test_a_stored_table_takes_a_models_types():
-    model = read("zip,n,alley,y\n02134,1,NA,true\n10001,,Paved,maybe\n")
+    model = read("zip,n,alley,y\n02134,1,NA,true\n10001,,Paved,maybe\n", missing=["alley:"])
     other = read("y,alley,n,zip\nTRUE,NA,07,2134\nTRUE,Paved,8,10001\n")
     frame = conform(other, list(model.columns.values()), levels_of(model))
     assert frame.rows() == [("02134", 7, "NA", "true"), ("10001", 8, "Paved", "true")]

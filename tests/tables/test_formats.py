@@ -112,7 +112,7 @@ def test_parquet_types():
             "*": [[1], None],
         }
     )
-    first = (0.1, 1.25, str(2**60 + 1), moment.replace(hour=3), 60, "a", "[1]")
+    first = (0.1, 1.25, str(2**60 + 1), moment.replace(hour=3), timedelta(minutes=1), "a", "[1]")
     assert read(parquet(frame)).frame.rows() == [first, (None, None, "1", None, None, "b", None)]
 
 

@@ -222,8 +222,10 @@ def test_bare_decimal_commas_are_not_taken_for_columns(content):
 
 
 def test_repeated_names():
-    assert 'Columns 1 and 3 are both named "a"' in refusal("a,b, a\n1,2,3\n")
-    assert list(values("a,a_2,a\n1,2,3\n", rename_duplicates=True)) == ["a", "a_2", "a_3"]
+    assert 'Columns 1 and 3 are both named "a"' in refusal(
+        "a,b, a\n1,2,3\n", rename_duplicates=False
+    )
+    assert list(values("a,a_2,a\n1,2,3\n")) == ["a", "a_2", "a_3"]
 
 
 @pytest.mark.parametrize(
@@ -275,5 +277,5 @@ def test_any_text_survives_any_block_boundary(rows, delimiter, quoting, block_si
 def test_fields_are_counted_as_the_csv_module_wrote_them(rows):
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(rows)
-    (block,) = blocks(out, ",", size=10**6, first_line=1, aligned=False)
+    (block,) = blocks(out.getvalue().encode(), ",", size=10**6, first_line=1)
     assert block.widths.tolist() == list(map(len, rows))

@@ -1,19 +1,22 @@
 """Files past a limit, and files made to hurt, are refused without harm to the caller."""
 
+import bz2
 import gzip
 import io
 import json
-import random
+import lzma
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager
 
 import openpyxl
 import polars as pl
 import pytest
 
-from prunery.errors import InvalidInput, TooLarge
-from tests.support.reading import read, read_as, workbook
+from prunery.errors import NoSpace, TooLarge
+from prunery.scratch import scratch_folder
+from prunery.tables import isolation
+from tests.support.reading import read, workbook, zipped
 
 FRAME = pl.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]})
 
@@ -41,6 +44,10 @@ def test_a_table_at_its_limits_is_read():
         (workbook(Data=[FRAME.columns, *FRAME.rows()]), {"max_columns": 2}),
         (workbook(Data=[["a"], *[["x" * 999]] * 2000]), {"max_body_bytes": 50_000}),
         (gzip.compress(b"a\n" + b"1\n" * 10**6), {"max_body_bytes": 10**5}),
+        (bz2.compress(b"a\n" + b"1\n" * 10**5), {"max_body_bytes": 10**5}),
+        (lzma.compress(b"a\n" + b"1\n" * 10**5), {"max_body_bytes": 10**5}),
+        (zipped({"t.csv": b"a\n" + b"1\n" * 10**5}), {"max_body_bytes": 10**5}),
+        ("@relation t\n@attribute a real\n@data\n1\n2\n3\n", {"max_rows": 2}),
         (parquet(pl.DataFrame({"a": ["x" * 999] * 2000})), {"max_body_bytes": 10**5}),
         (json.dumps([{f"k{i}": 1} for i in range(1000)]), {"max_cells": 10**5}),
         ('[{"a": {"b": {"c": [1]}}}]', {"max_json_depth": 3}),
@@ -85,27 +92,22 @@ def test_the_widest_table():
     assert read(f"{header}\n{row}\n{row}\n").frame.row(1) == (1.5, "x", 2, True) * 2500
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        'n,day,note\n1.5,31/01/2024,"a, b"\n$2,01/02/2024 10:00,NA\n3,,true\nTotal,6.5,\n',
-        '[{"n": 1.5, "day": "2024-01-31", "note": {"a": [1]}},\n {"n": null, "note": "x"}]',
-    ],
-)
-def test_any_damage_gives_a_table_or_a_refusal(content):
-    rng = random.Random(0)
-    model = read("n,day,note\n1.5,31/01/2024,a\n")
-    tables = 0
-    for _ in range(300):
-        damaged = bytearray(content.encode())
-        for _ in range(rng.randint(1, 4)):
-            at = rng.randrange(len(damaged))
-            damaged[at : at + rng.choice([0, 1, 9])] = rng.choices(b'",;\n\r\0 {}[]:09e-\xe9', k=1)
-        with suppress(InvalidInput):
-            tables += read(bytes(damaged)).frame.height > 0
-        with suppress(InvalidInput):
-            assert read_as(model, bytes(damaged))[0].schema == model.frame.schema
-    assert 0 < tables < 300
+def test_records_with_keys_of_their_own_are_refused_before_they_are_padded():
+    content = json.dumps([{f"k{i}": 1} for i in range(50_000)])
+    with pytest.raises(TooLarge, match="PRUNERY_MAX_COLUMNS"):
+        read(content, {"max_read_memory_bytes": 2**31, "max_read_seconds": 20})
+
+
+def test_a_full_disk_is_not_blamed_on_the_file(monkeypatch):
+    @contextmanager
+    def full_folder():
+        with scratch_folder() as folder:
+            (folder / "typed").symlink_to("/dev/full")
+            yield folder
+
+    monkeypatch.setattr(isolation, "scratch_folder", full_folder)
+    with pytest.raises(NoSpace, match="TMPDIR"):
+        read(parquet(FRAME))
 
 
 def test_the_light_modules_import_no_reader():

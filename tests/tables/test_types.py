@@ -101,12 +101,12 @@ def test_gaps_among_numbers(gap):
     assert not gap.strip() or "as missing" in notes(file_of("1.5", gap, "3"))
 
 
-def test_na_among_labels_follows_the_rest_of_the_file():
+def test_labels_are_read_from_their_column_alone():
     def labels(gap, others=("Paved", "Gravel"), **options):
         return values(f"n,x\n1,{others[0]}\n{gap},NA\n3,{others[1]}\n4,None\n", **options)["x"]
 
-    assert labels("NA") == labels("2") == ["Paved", None, "Gravel", "None"]
-    assert labels("") == labels("NA", missing=["x:"]) == ["Paved", "NA", "Gravel", "None"]
+    assert labels("NA") == labels("") == labels("None") == ["Paved", None, "Gravel", "None"]
+    assert labels("NA", missing=["x:"]) == ["Paved", "NA", "Gravel", "None"]
     assert labels("", missing=["NA", "x:None"]) == ["Paved", None, "Gravel", None]
     assert column("EU", "NA", "APAC") == ["EU", "NA", "APAC"]
     assert column("a", "?", "unknown", "-", "Nan") == ["a", None, "unknown", "-", "Nan"]
@@ -143,6 +143,15 @@ def test_a_type_can_change_far_down(late, first, last, monkeypatch):
     frame = read(f"x,y\n{rows}{late},1\n").frame
     assert (frame.height, frame["x"][0], frame["x"][-1]) == (100_002, first, last)
     assert frame["y"][100_000] == 100_000
+
+
+@pytest.mark.parametrize(
+    "odd", ["007", '"007"', " 007", "nan", "-inf", "1" * 17, "NA", "1e-05", " "]
+)
+def test_a_long_column_is_read_as_a_short_one_is(odd):
+    short, long = (read("y,x\n" + "k,10\n" * rows + f"k,{odd}\n") for rows in (9, 2000))
+    assert long.frame.tail(10).equals(short.frame)
+    assert (long.columns, long.notes) == (short.columns, short.notes)
 
 
 def test_a_stray_far_down_is_named(monkeypatch):
@@ -219,7 +228,7 @@ def test_what_only_looks_like_dates_stays_text():
     for cells in (
         ["1.2.10", "1.3.11"],
         ["40-47-84", "60-16-73"],
-        ["12:30", "13:45"],
+        ["1:10", "1:20", "1:80", "1:160"],
         ["2011-12", "2012-13"],
     ):
         assert column(*cells) == cells

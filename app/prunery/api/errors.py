@@ -14,10 +14,11 @@ from starlette.types import Scope
 
 from prunery.api.declarations import PROBLEM_JSON
 from prunery.api.remedies import worded
-from prunery.errors import Busy, Conflict, InvalidInput, NotFound, PruneryError, TooLarge
+from prunery.errors import Busy, Conflict, InvalidInput, NoSpace, NotFound, PruneryError, TooLarge
 from prunery.logs import request_id
 from prunery.replies.common import Problem
 from prunery.storage.database import Unavailable
+from prunery.text import scrubbed
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ _STATUSES = {
     InvalidInput: 422,
     Busy: 429,
     Unavailable: 503,
+    NoSpace: 503,
 }
 _MAX_FAULTS = 5
 
@@ -39,7 +41,7 @@ def problem(
     scope: Scope, status: int, error: str | PruneryError, headers: Mapping[str, str] | None = None
 ) -> Response:
     """An error's notes are advice on HTTP, and so are left out of its `cause`."""
-    cause = str(error).encode(errors="backslashreplace").decode()
+    cause = scrubbed(str(error))
     remedies, notes = getattr(error, "remedies", ()), getattr(error, "__notes__", ())
     detail = " ".join([worded(scope["app"], cause, remedies) if remedies else cause, *notes])
     title = HTTPStatus(status).phrase

@@ -19,10 +19,23 @@ class Input(NamedTuple):
 
 # SQLite's own time functions stop at milliseconds, so the fraction of a second is read as text.
 _FRACTION = "CAST('0' || substr({0}, 20) AS REAL)"
+_REST = "substr({0}, instr({0}, ':') + 1)"
+_HOURS = "abs(CAST({0} AS INTEGER))"
+_CLOCK = (
+    f"round(((CASE WHEN {{0}} LIKE '%m' THEN {_HOURS} % 12 + 12 * ({{0}} LIKE '%pm')"
+    f" ELSE {_HOURS} END * 60 + CAST({_REST} AS INTEGER)) * 60"
+    f" + CAST(substr({_REST}, 4) AS REAL)) * CASE WHEN {{0}} LIKE '-%' THEN -1e6 ELSE 1e6 END)"
+)
 
 INPUTS: dict[ColumnType, Input] = {
     # Numbers are cast, or integers above 2^53 would be compared more finely than the model does.
-    "number": Input("double", "CAST({0} AS REAL)", "CAST({0} AS double precision)"),
+    # A `real` 0.8 goes by way of text, or it would widen to 0.800000012.
+    "number": Input(
+        "double",
+        sqlite="CAST({0} AS REAL)",
+        postgres="CASE WHEN pg_typeof({0}) = CAST('real' AS regtype)"
+        " THEN CAST(CAST({0} AS text) AS double precision) ELSE CAST({0} AS double precision) END",
+    ),
     "category": Input("string", "CAST({0} AS TEXT)", "CAST({0} AS text)"),
     "boolean": Input("boolean", "(lower({0}) IN ('1', '1.0', 'true'))", "CAST({0} AS boolean)"),
     "datetime": Input(
@@ -32,6 +45,8 @@ INPUTS: dict[ColumnType, Input] = {
         postgres="CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
         " THEN CAST({0} AS timestamptz) AT TIME ZONE 'UTC' ELSE CAST({0} AS timestamp) END",
     ),
+    "time": Input("double", _CLOCK, "CAST({0} AS time)"),
+    "duration": Input("double", _CLOCK, "CAST({0} AS interval)"),
 }
 
 

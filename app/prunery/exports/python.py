@@ -11,11 +11,12 @@ _MODULE = '''\
 
 Each function also takes a pandas or polars DataFrame, and then gives a list with one answer a row.
 
-Give numbers as numbers, categories as text, booleans as True or False, and times as dates,
-datetimes or ISO 8601 text (UTC unless they say otherwise). None, NaN, NaT and pandas' NA are
-missing values.
+Give numbers as numbers, categories as text, booleans as True or False, and dates as dates,
+datetimes or ISO 8601 text (UTC unless they say otherwise). Give times of day and durations as
+times, timedeltas or text such as 09:30:00. None, NaN, NaT and pandas' NA are missing values.
 """
 
+import re
 from datetime import datetime, timedelta, timezone
 
 TARGET = {target!r}
@@ -104,7 +105,20 @@ def _datetime(value):
     return float(since // timedelta(microseconds=1))
 
 
+def _span(value):
+    if type(value).__name__ == "timedelta64":
+        value = value.astype("m8[us]").item()
+    if not (match := re.fullmatch(_CLOCK, str(value).lower())):
+        raise ValueError(f"write {{value!r}} like 09:30:00")
+    days, sign, hours, minutes, seconds, half = match.groups("")
+    hours = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
+    size = (hours * 60 + int(minutes)) * 60e6 + round(float(seconds or 0) * 1e6)
+    return int(days or 0) * 86400e6 + (-size if sign == "-" else size)
+
+
 _READERS = {{"number": _number, "category": _category, "boolean": _boolean, "datetime": _datetime}}
+_READERS.update(time=_span, duration=_span)
+_CLOCK = r"(?:(-?[0-9]+) days?,? )?([-+]?)([0-9]+):([0-5][0-9])(?::([0-9.]+))? ?(?:([ap])m)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 '''
 

@@ -16,6 +16,8 @@ from prunery.tables.table import ColumnType
 
 Dialect = Literal["sqlite", "postgres"]
 
+_TIME_LITERALS = {"datetime": "TIMESTAMP", "time": "TIME", "duration": "INTERVAL"}
+
 
 def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
     """An expression over the required columns that gives the prediction. NULL is missing."""
@@ -31,7 +33,8 @@ def sql_expression(model: FrozenModel, dialect: Dialect) -> str:
             "A name or level of this model holds a NUL character, which SQL text cannot. "
             "Use another export format."
         )
-    return _value("number", expression, dialect) if answer_type(model) == "double" else expression
+    double = "REAL" if dialect == "sqlite" else "double precision"
+    return f"CAST({expression} AS {double})" if answer_type(model) == "double" else expression
 
 
 def _test(condition: Condition, dialect: Dialect) -> str:
@@ -64,10 +67,10 @@ def _value(kind: ColumnType, expression: str, dialect: Dialect) -> str:
 
 
 def _bound(condition: Condition, threshold: float, dialect: Dialect) -> str:
-    if condition.feature.column.type != "datetime":
+    if (kind := _TIME_LITERALS.get(condition.feature.column.type)) is None:
         return _literal(threshold, dialect)
     time = condition.bound(threshold)
-    return f"{int(threshold)} /* {time} */" if dialect == "sqlite" else f"TIMESTAMP '{time}'"
+    return f"{int(threshold)} /* {time} */" if dialect == "sqlite" else f"{kind} '{time}'"
 
 
 def _literal(value: Label, dialect: Dialect) -> str:

@@ -10,6 +10,7 @@ from prunery.model.frozen import Feature
 from prunery.spec import Label
 from prunery.tables.convert import conform
 from prunery.tables.table import Table
+from prunery.tables.values.times import microseconds
 
 UNSEEN = -1
 """The code of a level or label that training never saw."""
@@ -34,7 +35,7 @@ def encode_table(table: Table, features: Sequence[Feature]) -> Floats:
 
 def encode_into(out: Floats, cells: pl.Series, feature: Feature) -> None:
     if feature.levels is None:
-        numbers = cells if cells.dtype == pl.Float64 else cells.to_physical().cast(pl.Float64)
+        numbers = cells if cells.dtype == pl.Float64 else microseconds(cells).cast(pl.Float64)
         out[:] = numbers.to_numpy()
         return
     out[:] = positions(cells, feature.levels)

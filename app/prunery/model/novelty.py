@@ -77,6 +77,8 @@ def _usual(feature: Feature) -> tuple[float, float]:
     low, high = feature.range
     if feature.column.type == "datetime":
         return low, high
+    if feature.column.type == "time":
+        return -inf, inf
     margin = high - low or abs(high)
     # Amounts that stay well clear of zero would otherwise hide a unit that is too large.
     clear_of_zero = max(10, high / 100) < low

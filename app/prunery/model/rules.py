@@ -10,6 +10,7 @@ from math import inf
 
 from prunery.model.frozen import Feature, FrozenModel
 from prunery.spec import Label
+from prunery.tables.values.times import clock
 from prunery.text import UNSHOWABLE
 
 EPOCH = datetime(1970, 1, 1)
@@ -86,6 +87,8 @@ class Condition:
         """A threshold in the column's own terms, with every digit that the model uses."""
         if self.feature.column.type == "datetime":
             return str(EPOCH + timedelta(microseconds=threshold)).removesuffix(" 00:00:00")
+        if self.feature.column.type in ("time", "duration"):
+            return clock(threshold)
         return literal(threshold)
 
 

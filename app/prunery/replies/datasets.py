@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from prunery.spec import doc
 
-ColumnType = Literal["number", "category", "boolean", "datetime"]
+ColumnType = Literal["number", "category", "boolean", "datetime", "time", "duration"]
 
 
 class ColumnView(BaseModel):

@@ -7,11 +7,14 @@ from pydantic import BaseModel
 from prunery.results.leaves import Counts, Mean
 from prunery.spec import Label, doc
 
-Code = Literal["unseen_category", "unexpected_missing", "out_of_range"]
+Code = Literal["unseen_category", "unexpected_missing", "out_of_range", "irregular_rows"]
 
 
 class InputWarning(BaseModel):
-    """Rows that were predicted although training saw nothing like them."""
+    """Rows that were predicted although training saw nothing like them.
+
+    `irregular_rows` tells instead, by its message alone, of rows that were skipped or padded.
+    """
 
     code: Annotated[Code, doc("What was new.", "unseen_category")]
     column: Annotated[str, doc("The column.", "Contract")]

@@ -65,7 +65,7 @@ def as_json(served: ServedModel, answer: Answer, extras: Extras) -> Iterator[byt
         yield from joined(served, lambda case: served.explanation_json(case, brief), cases)
     if extras.contributions:
         yield from _contributions_json(served, answer)
-    yield b'],"warnings":' + (encode(answer.warnings) if answer.oddities else b"[]")
+    yield b'],"warnings":' + (encode(answer.warnings) if answer.oddities or answer.notes else b"[]")
     if extras.kept is not None:
         yield b',"kept":' + extras.kept.select(pl.all().implode()).write_ndjson().encode().rstrip()
     yield b"}"

@@ -33,6 +33,7 @@ from prunery.serving.answers import (
 )
 from prunery.serving.served import SMALL_BODY_BYTES, ServedModel
 from prunery.spec import doc
+from prunery.tables.cells import with_clocks
 from prunery.tables.convert import match_names
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_like
@@ -80,8 +81,9 @@ class Predict(_OnBody):
     """`source` holds a stored dataset's rows, as `write_stored` left them."""
 
     def reply(self, served: ServedModel) -> Reply:
-        values, kept = self._read(served)
-        answer, options = served.predict(values, self.limits), self.options
+        notes: list[str] = []
+        values, kept = self._read(served, notes)
+        answer, options = served.predict(values, self.limits)._replace(notes=notes), self.options
         extras = Extras(options.explain, options.contributions, kept)
         if self.format == "json":
             return Reply(as_json(served, answer, extras), answer=answer)
@@ -90,7 +92,7 @@ class Predict(_OnBody):
         write, media_type = (as_csv, "text/csv") if self.format == "csv" else (as_parquet, PARQUET)
         return Reply(write(served, answer, extras), _typed(media_type) | headers, answer)
 
-    def _read(self, served: ServedModel) -> tuple[Floats, pl.DataFrame | None]:
+    def _read(self, served: ServedModel, notes: list[str]) -> tuple[Floats, pl.DataFrame | None]:
         source, options = self.source, self.options
         if self.stored:
             return np.load(source), pl.read_ipc(source.with_name("kept")) if options.keep else None
@@ -99,13 +101,17 @@ class Predict(_OnBody):
                 return served.plain.rows(source.read_bytes()), None
         columns = [feature.column for feature in served.required]
         keep = list(dict.fromkeys(options.keep))
-        frame, kept = read_like(source, columns, served.text_levels, options, self.limits, keep)
+        trained = [served.model.target, *(feature.column for feature in served.model.features)]
+        frame, kept = read_like(
+            source, columns, served.text_levels, options, self.limits, keep, trained, notes
+        )
         return encode(frame, served.required), kept if keep else None
 
 
 def write_stored(table: Table, served: ServedModel, keep: list[str], source: Path) -> None:
     """Leave a dataset's rows where a `Predict` in any process can read them."""
     kept = {name: table.frame[match] for name, match in match_names(keep, table.columns).items()}
+    kept = {name: with_clocks(cells.alias("")) for name, cells in kept.items()}
     pl.DataFrame(kept).write_ipc(source.with_name("kept"))
     with source.open("wb") as file:
         np.save(file, encode_table(table, served.required))

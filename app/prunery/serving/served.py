@@ -1,6 +1,7 @@
 """A model as an API process holds it, ready to answer."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -31,11 +32,15 @@ class Answer(NamedTuple):
     """The encoded (required, rows) matrix."""
     leaves: Ints
     oddities: list[Oddity]
+    notes: Sequence[str] = ()
+    """Of a file's rows that were skipped or padded."""
 
     @property
     def warnings(self) -> list[dict[str, Any]]:
         """`InputWarning`s, as plain data."""
-        return [warning.model_dump() for each in self.oddities if (warning := each.warning())]
+        about = {"code": "irregular_rows", "column": "", "rows": 0, "first_rows": []}
+        noted = [about | {"message": note} for note in self.notes]
+        return noted + [w.model_dump() for each in self.oddities if (w := each.warning())]
 
     @property
     def cases(self) -> Ints:

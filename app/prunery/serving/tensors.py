@@ -12,12 +12,14 @@ import msgspec
 import numpy as np
 import polars as pl
 import simdjson
+from numpy.typing import NDArray
 
 from prunery.arrays import Floats
 from prunery.errors import InvalidInput
 from prunery.model.encoding import encode
 from prunery.model.plain import NotPlain
 from prunery.serving.served import ServedModel
+from prunery.tables.cells import LONG_ID
 from prunery.tables.convert import convert_values
 from prunery.text import named, quoted
 
@@ -30,6 +32,10 @@ NUMPY_TYPES = {
     **{f"INT{8 * size}": f"<i{size}" for size in (1, 2, 4, 8)},
     **{f"FP{8 * size}": f"<f{size}" for size in (2, 4, 8)},
 }
+_PLACES = np.floor((150 - np.arange(256)) * np.log10(2))
+_SCALES = np.where((_PLACES >= 0) & (_PLACES < 22), 10**_PLACES, np.nan)
+"""By a 32-bit float's exponent, the largest power of ten at which such floats are a unit apart
+at most; or NaN, if that power is not exact."""
 Datatype = Literal[*NUMPY_TYPES, "BYTES"]  # type: ignore[valid-type]
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**40)]
 Elements = Floats | list[Any]
@@ -122,14 +128,27 @@ def _from_json(tensor: Input) -> Elements:
         if len(tensor.data) and isinstance(tensor.data[0], simdjson.Array):
             _check_rows(tensor, tensor.data)
         with suppress(TypeError):
-            return np.frombuffer(tensor.data.as_buffer(of_type="d"))
+            numbers = np.frombuffer(tensor.data.as_buffer(of_type="d"))
+            if tensor.datatype in ("FP16", "FP32"):
+                return _as_meant(tensor, numbers)
+            if not _has_long_ids(tensor, numbers):
+                return numbers
     elements = _opened(tensor.data)
     if not isinstance(elements, list):
         raise InvalidInput(f'Input {quoted(tensor.name)} needs its values as a list in "data".')
     if elements and isinstance(elements[0], list):
         _check_rows(tensor, elements)
-        return [each for row in elements for each in row]
+        elements = [each for row in elements for each in row]
+    if tensor.datatype in ("FP16", "FP32") and set(map(type, elements)) <= {float, type(None)}:
+        return _as_meant(tensor, np.array(elements, np.float64))
     return elements
+
+
+def _as_meant(tensor: Input, numbers: Floats) -> Floats:
+    """Undo the widening that a client does when it writes narrow floats as JSON."""
+    with np.errstate(over="ignore"):
+        narrow = numbers.astype(NUMPY_TYPES[tensor.datatype])
+    return np.where(narrow == numbers, _widened(narrow), numbers)
 
 
 def _check_rows(tensor: Input, rows: Any) -> None:
@@ -153,8 +172,31 @@ def _from_binary(tensor: Input, data: memoryview) -> Elements:
             f"The binary data of input {quoted(tensor.name)} is not whole {tensor.datatype} "
             "values. Check binary_data_size, and send text as UTF-8."
         ) from None
-    elements: Elements = values.tolist() if tensor.datatype == "BOOL" else values.astype(np.float64)
+    if tensor.datatype in ("FP16", "FP32"):
+        return _widened(values)
+    is_exact = tensor.datatype == "BOOL" or _has_long_ids(tensor, values)
+    elements: Elements = values.tolist() if is_exact else values.astype(np.float64)
     return elements
+
+
+def _has_long_ids(tensor: Input, values: NDArray[Any]) -> bool:
+    return tensor.datatype.endswith("INT64") and bool((np.abs(values * 1.0) >= LONG_ID).any())
+
+
+def _widened(narrow: NDArray[Any]) -> Floats:
+    """Each as the shortest decimal that gives it: 0.8, where a cast would give 0.800000012."""
+    with np.errstate(invalid="ignore"):
+        wide: Floats = narrow.astype(np.float64)
+        rest = np.isfinite(wide) & (wide != 0)
+        if narrow.itemsize == 4:  # Rounding is much quicker than printing, and covers most values.
+            scale = _SCALES[narrow.view("<u4") >> 23 & 255]
+            short = np.rint(wide * scale) / scale
+            fits = short.astype(np.float32) == narrow
+            rounded = np.where(fits, short, np.rint(wide * (scale * 10)) / (scale * 10))
+            is_rounded = rounded.astype(np.float32) == narrow
+            wide, rest = np.where(is_rounded, rounded, wide), rest & ~is_rounded
+    wide[rest] = narrow[rest].astype(str).astype(np.float64)
+    return wide
 
 
 def _strings(data: memoryview) -> Iterator[str]:

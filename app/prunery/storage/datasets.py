@@ -2,34 +2,51 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 from sqlalchemy import Select, insert, or_, select
 from sqlalchemy.orm import Session
 
+from prunery.control import Control
 from prunery.errors import Call, Conflict, NotFound
 from prunery.storage.schema import Chunk, ColumnSummary, Dataset, Run
 from prunery.storage.sql_types import to_parquet
+from prunery.tables.prefetch import prefetched
 from prunery.tables.table import Table
 
 _CHUNK_BYTES = 16 * 2**20
+_ROWS_SAMPLED = 20_000
 
 
 def describe(table: Table, content_hash: str, name: str) -> Dataset:
     """The record of a table, not yet stored."""
     frame = table.frame
     missing = frame.null_count().row(0)
-    distinct = frame.select(pl.all().n_unique()).row(0)
+    distinct = _distinct(frame)
     return Dataset(
         id=f"ds_{content_hash[:16]}",
         content_hash=content_hash,
         name=name,
         n_rows=frame.height,
         columns=[
-            ColumnSummary(column=column, missing=gaps, distinct=values - bool(gaps))
+            ColumnSummary(column=column, missing=gaps, distinct=values)
             for column, gaps, values in zip(table.columns.values(), missing, distinct, strict=True)
         ],
         notes=table.notes,
     )
+
+
+def _distinct(frame: pl.DataFrame) -> list[int]:
+    """The number of different values in each column, not counting missing."""
+
+    def count(column: pl.Series) -> int:
+        column = column.alias("")  # Series methods would take some names for patterns.
+        if column.dtype != pl.Float64:
+            return column.n_unique() - column.has_nulls()
+        ordered = np.sort(column.drop_nulls().to_numpy())  # five times as quick as polars' hashing
+        return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+
+    return Control(pl.thread_pool_size()).for_columns(frame.height).map(count, frame)
 
 
 def add(session: Session, dataset: Dataset, frame: pl.DataFrame) -> tuple[Dataset, bool]:
@@ -39,9 +56,13 @@ def add(session: Session, dataset: Dataset, frame: pl.DataFrame) -> tuple[Datase
     session.add(dataset)
     session.flush()
     size = max(1, frame.height * _CHUNK_BYTES // max(1, int(frame.estimated_size())))
-    for start in range(0, frame.height, size):
-        rows = frame.slice(start, size)
-        chunk = {"start": start, "stop": start + rows.height, "parquet": to_parquet(rows)}
+    starts = range(0, frame.height, size)
+    # Measured fractions hardly compress, and trying takes eight times as long as writing them.
+    sample = frame.head(_ROWS_SAMPLED)
+    shrinks = len(starts) == 1 or len(to_parquet(sample)) < 0.8 * sample.estimated_size()
+    chunks = (to_parquet(frame.slice(start, size), shrinks) for start in starts)
+    for start, parquet in zip(starts, prefetched(chunks) if starts[1:] else chunks, strict=True):
+        chunk = {"start": start, "stop": min(start + size, frame.height), "parquet": parquet}
         session.execute(insert(Chunk), {"dataset_id": dataset.id, **chunk})
     return dataset, True
 

@@ -103,9 +103,9 @@ def _within_limit(value: bytes) -> bytes:
     return value
 
 
-def to_parquet(frame: pl.DataFrame) -> bytes:
+def to_parquet(frame: pl.DataFrame, compress: bool = True) -> bytes:
     buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="lz4", statistics=False)
+    frame.write_parquet(buffer, compression="lz4" if compress else "uncompressed", statistics=False)
     return buffer.getvalue()
 
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from prunery.errors import InvalidInput, SetOption
 from prunery.tables.cells import Cells, as_text, frame_of, series_of
+from prunery.tables.layout.header import RENAME_DUPLICATES
 from prunery.tables.options import ReadOptions
 from prunery.tables.table import DTYPES, Column, Table
 from prunery.tables.values.dates import (
@@ -32,6 +33,7 @@ from prunery.tables.values.labels import (
 from prunery.tables.values.missing import NEVER_LABELS, without
 from prunery.tables.values.numbers import OTHER_MARK, SET_DECIMAL, finite, parse_numbers
 from prunery.tables.values.strays import TYPE_NOUNS, unread
+from prunery.tables.values.times import as_times, parse_spans
 from prunery.text import named, nearest, quoted
 
 Levels = Mapping[str, Sequence[str]]
@@ -53,6 +55,14 @@ def convert_values(values: list[Any], column: Column, levels: Sequence[str] | No
 
 def conform(table: Table, columns: Sequence[Column], levels: Levels) -> pl.DataFrame:
     """A stored table's columns as a model's, though they may have been typed differently."""
+    ours, theirs = (
+        {c.file_width for c in each} - {None} for each in (columns, table.columns.values())
+    )
+    if len(ours | theirs) > 1:
+        raise InvalidInput(
+            f"The dataset has no header and {theirs.pop()} columns, but the model's training file "
+            f"had {ours.pop()}, so their columns do not line up."
+        )
     stored = {}
     for name, match in match_names([column.name for column in columns], table.columns).items():
         stored[name] = table.cells(match)
@@ -68,7 +78,7 @@ def convert_cells(
     cells: Cells, columns: Sequence[Column], levels: Levels, options: ReadOptions
 ) -> pl.DataFrame:
     """Just `columns` of a file's cells, typed."""
-    matches = match_names([column.name for column in columns], cells.columns)
+    matches = match_columns([column.name for column in columns], cells, columns, options)
     for name, match in matches.items():
         if match in cells.absent:
             raise InvalidInput(
@@ -79,6 +89,19 @@ def convert_cells(
     chosen = {name: without(cells.columns[m], given.get(m, [])) for name, m in matches.items()}
     typed = _convert(Cells(chosen, cells.places, cells.place_format), columns, levels, options)
     return frame_of(typed, cells.height)
+
+
+def match_columns(
+    names: Sequence[str], cells: Cells, columns: Sequence[Column], options: ReadOptions
+) -> dict[str, str]:
+    """As `match_names`, but a name that the file repeats must have been repeated in training."""
+    matches = match_names(names, cells.columns)
+    trained = {column.name for column in columns if column.repeated}
+    for name, match in matches.items():
+        if match in cells.repeated and name not in trained and not options.rename_duplicates:
+            cause = f"Several columns of the file could be {quoted(name)}. Rename the others."
+            raise InvalidInput(cause, RENAME_DUPLICATES)
+    return matches
 
 
 def match_names(names: Sequence[str], among: Collection[str]) -> dict[str, str]:
@@ -127,10 +150,14 @@ def _labels(text: pl.Series, column: Column, levels: Sequence[str]) -> pl.Series
 
 
 def _from_text(cells: Cells, column: Column, options: ReadOptions) -> pl.Series:
-    """Booleans or dates."""
+    """Booleans, dates, times or durations."""
     text = without(as_text(cells.columns[column.name]), column.missing)
     if column.type == "boolean":
         return _checked(cells, column, text, parse_booleans(text, BOOLEAN_WORDS))
+    if column.type != "datetime":
+        spans = parse_spans(text, column.date_format)
+        typed = as_times(spans) if column.type == "time" else spans.cast(DTYPES["duration"])
+        return _checked(cells, column, text, typed)
     date_format = options.date_format or column.date_format
     values = parse_dates(text, date_format)
     if not order_of(date_format) and (rivals := rival_formats(unread(text, values).strays[:40])):
@@ -142,6 +169,8 @@ def _numbers(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> d
     typed, texts = {}, {}
     for column in columns:
         sent = without(cells.columns[column.name], column.missing)
+        if sent.dtype == pl.Duration:
+            sent = sent.dt.total_seconds(fractional=True)
         if sent.dtype.is_numeric():
             values = typed[column.name] = finite(numbers := sent.cast(pl.Float64))
             if values.null_count() > sent.null_count():
@@ -149,6 +178,8 @@ def _numbers(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> d
         else:
             text = texts[column] = as_text(sent)
             typed[column.name] = parse_numbers(text, options.decimal or column.decimal, column.unit)
+            if column.unit == "s":
+                typed[column.name] = typed[column.name].fill_null(parse_spans(text) / 1e6)
     if not options.decimal and any(unread(text, typed[c.name]).strays for c, text in texts.items()):
         _try_other_mark(cells, texts, typed)
     for column, text in texts.items():
@@ -190,6 +221,8 @@ def _checked(cells: Cells, column: Column, text: pl.Series, values: pl.Series) -
         if column.type == "datetime":
             noun += f" like {' or like '.join(filter(None, [column.date_format, '2024-01-31']))}"
             remedies.append(SetOption("date_format", None, "read dates in another form"))
+        elif column.type in ("time", "duration"):
+            noun += " like 09:30:00"
         raise InvalidInput(
             f"{cells.cite(column.name, text, row)} cannot be read. Send {noun}; null or an empty "
             "cell is a missing value.",

@@ -12,6 +12,8 @@ from prunery.spec import doc
 from prunery.tables.table import ColumnType
 from prunery.text import no_such_column, quoted
 
+Quoting = Literal["double", "backslash", "none"]
+
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NOT_FOR_FILES = re.compile("idna|punycode|escape|undefined", re.IGNORECASE)
 _DATE_FORMAT = re.compile(r"(?:[^%\0]|%[YymdbBaAHIMSpzsj]|%\.f)+")
@@ -24,9 +26,17 @@ class ReadOptions(BaseModel):
         str | None,
         doc("What separates fields: one character, `tab` or `space`. Detected if left out.", ";"),
     ] = None
+    quoting: Annotated[
+        Quoting | None,
+        doc(
+            'How a quoted cell holds a quote: `double` for "", `backslash` for \\". With `none`, '
+            "quotes are only text. Detected if left out.",
+            "double",
+        ),
+    ] = None
     encoding: Annotated[
         str | None,
-        doc("The text's encoding. UTF-8, UTF-16 and Windows-1252 are detected.", "utf-8"),
+        doc("The text's encoding. Unicode and Windows code pages are detected.", "utf-8"),
     ] = None
     decimal: Annotated[
         Literal[".", ","] | None,
@@ -36,6 +46,10 @@ class ReadOptions(BaseModel):
         str | None,
         doc("How dates are written, in strftime codes.", "%d/%m/%Y", max_length=64),
     ] = None
+    member: Annotated[
+        str | None,
+        doc("The file to read, of several in a zip or tar archive.", "train.csv"),
+    ] = None
     sheet: Annotated[
         str | None,
         doc("A workbook's sheet, by name or by position from 1.", "Sheet1"),
@@ -44,11 +58,20 @@ class ReadOptions(BaseModel):
         int | None,
         doc("The line or sheet row that names the columns, from 1; 0 if none does.", 1, ge=0),
     ] = None
+    first_row: Annotated[
+        int | None,
+        doc("The line or sheet row on which the data starts. Detected if left out.", 2, ge=1),
+    ] = None
+    last_row: Annotated[
+        int | None,
+        doc("The one on which it ends. No row up to it is taken for a total or note.", 500, ge=1),
+    ] = None
     types: Annotated[
         list[str],
         doc(
-            "`COLUMN:TYPE`, repeatable, with `number`, `category`, `boolean` or `datetime`. "
-            "Cells that do not fit the type become missing. Prediction uses the model's types.",
+            "`COLUMN:TYPE`, repeatable, with `number`, `category`, `boolean`, `datetime`, `time` "
+            "or `duration`. Cells that do not fit the type become missing. Prediction uses the "
+            "model's types.",
             ["zip:category"],
         ),
     ] = []
@@ -65,17 +88,22 @@ class ReadOptions(BaseModel):
         doc("Columns, repeatable, whose labels stay apart if they differ by case.", ["grade"]),
     ] = []
     ragged_rows: Annotated[
-        Literal["refuse", "skip", "pad"],
+        Literal["refuse", "skip", "pad"] | None,
         doc(
             "What to do with rows that have more or fewer fields than the header. "
-            "`pad` fills short rows with missing values.",
+            "`pad` fills short rows with missing values. If left out, rows that seem to lack only "
+            "empty cells at their end are padded, and others refused.",
             "refuse",
         ),
-    ] = "refuse"
+    ] = None
     rename_duplicates: Annotated[
-        bool,
-        doc("Number repeated column names (`x`, `x_2`) instead of refusing them.", False),
-    ] = False
+        bool | None,
+        doc(
+            "Whether to number repeated column names (`x`, `x_2`) or refuse them. If left out they "
+            "are numbered, unless a model needs one that was not repeated in training.",
+            True,
+        ),
+    ] = None
 
     @field_validator("delimiter")
     @classmethod

@@ -1,5 +1,7 @@
 """A typed table, and what is remembered of how each of its columns was read."""
 
+import operator
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,7 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from prunery.replies.datasets import ColumnType as ColumnType
 
@@ -16,8 +18,10 @@ DTYPES: dict[ColumnType, pl.DataType] = {
     "category": pl.String(),
     "boolean": pl.Boolean(),
     "datetime": pl.Datetime("us"),
+    "time": pl.Time(),
+    "duration": pl.Duration("us"),
 }
-"""How each type is held. A missing cell is null, never NaN; numbers are finite; times are UTC."""
+"""How each type is held. A missing cell is null, never NaN; numbers are finite; dates are UTC."""
 
 
 class Column(BaseModel):
@@ -37,6 +41,15 @@ class Column(BaseModel):
     """How dates were written, in strftime codes, unless as ISO 8601."""
     keep_case: bool = False
     """Whether labels that differ only by letter case are different labels."""
+    repeated: bool = Field(False, exclude_if=operator.not_)
+    """Whether the file gave another column the same name."""
+    file_width: int | None = Field(None, exclude_if=operator.not_)
+    """The number of columns of a file that had no header."""
+
+    @property
+    def position(self) -> int:
+        """From 1, for a column that is named by it; otherwise 0."""
+        return int(match[1]) if (match := re.fullmatch("column_([0-9]{1,5})", self.name)) else 0
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ async def upload_dataset(
     response: Response,
     service: Service,
 ) -> DatasetView:
-    """Store a CSV, TSV, Parquet, JSON, JSON Lines or xlsx file, plain or gzipped.
+    """Store CSV, JSON, Parquet, Arrow, Excel, ARFF, Stata, SPSS or SAS, packed or not.
 
     Send it as the raw body, or as the multipart field `file`.
     """

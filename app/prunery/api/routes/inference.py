@@ -28,7 +28,7 @@ router = APIRouter(
 _model = APIRouter(responses=problems(404))
 """The routes that a model has, both with and without a version."""
 
-_DATATYPES = {"number": "FP64", "category": "BYTES", "boolean": "BOOL", "datetime": "BYTES"}
+_DATATYPES = {"number": "FP64", "boolean": "BOOL"}
 
 
 class Live(BaseModel):
@@ -129,7 +129,9 @@ async def server_ready() -> Ready:
 async def model_metadata(ref: Ref, served: Served) -> ModelMetadata:
     """The tensors that a model takes and gives."""
     inputs = [
-        TensorMetadata(name=feature.name, datatype=_DATATYPES[feature.column.type], shape=[-1])
+        TensorMetadata(
+            name=feature.name, datatype=_DATATYPES.get(feature.column.type, "BYTES"), shape=[-1]
+        )
         for feature in served.required or served.model.features[:1]
     ]
     outputs = [

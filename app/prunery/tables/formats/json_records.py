@@ -9,35 +9,36 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from prunery.errors import InvalidInput, TooLarge
 from prunery.limits import Limits
 from prunery.tables.cells import Cells, check_shape, series_of
-from prunery.tables.layout.header import unique_names
+from prunery.tables.layout.header import cells_under
 from prunery.tables.reading import Reading
 from prunery.text import quoted
 
 Record = dict[str, Any]
 
 # Comments and code fences are not JSON, but to refuse them as such beats reading them as CSV.
-_START = re.compile(r'(?:\s*+(?://|```)[^\n]*+)*+\s*+(?:\{\s*["\'}]|\[\s*[\[{\]"\d-])')
+_START = re.compile(rb'(?:\s*+(?://|```)[^\n]*+)*+\s*+(?:\{\s*["\'}]|\[\s*[\[{\]"\d-])')
 _TOKEN = re.compile(r"[^ \t\n]|\Z")
 _ENVELOPES = ("rows", "data", "records", "items", "results")
+_MLFLOW = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_LITTLE = 2**20
 _SHAPE = 'Send an array of objects such as [{"x": 1}], or one object on each line.'
 
 
-def is_json(text: IO[str]) -> bool:
-    text.seek(0)
-    return bool(_START.match(text.read(4096)))
+def is_json(text: bytes) -> bool:
+    return bool(_START.match(text, 0, 4096))
 
 
-def read_json(text: IO[str], reading: Reading) -> Cells:
-    limits = reading.limits
-    text.seek(0)
-    content = text.read()
+def read_json(text: bytes, reading: Reading) -> Cells:
+    if len(text) > _LITTLE:
+        reading.confine()
+    content, limits = text.decode(), reading.limits
     check_shape(content.count("}\n{"), 0, limits)  # JSON Lines can be counted before it is parsed
     try:
         columns, absent, height = _columns(_records(content, limits), limits)
@@ -51,10 +52,21 @@ def read_json(text: IO[str], reading: Reading) -> Cells:
     except ValueError:
         raise InvalidInput("A number in the JSON has thousands of digits. Quote it.") from None
     written = series_of(list(columns)).to_list()
-    names = dict(zip(written, unique_names(written, reading), strict=True))
-    named = {names[key]: series_of(columns.pop(key)) for key in written}
-    absent = {names[key]: row for key, row in absent.items()}
-    return Cells(named, np.arange(1, height + 1), "record {:,}", written, absent=absent)
+    typed = [series_of(columns.pop(key).padded(height)) for key in written]
+    cells = cells_under(written, typed, reading, "record {:,}")
+    names = dict(zip(written, cells.columns, strict=True))
+    cells.places = np.arange(1, height + 1)
+    cells.absent = {names[key]: row for key, row in absent.items()}
+    return cells
+
+
+class _Values(list[Any]):
+    """A key's values from its first record on. Those before are padded only if all goes well."""
+
+    start = 0
+
+    def padded(self, height: int) -> list[Any]:
+        return [None] * self.start + self + [None] * (height - self.start - len(self))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Record:
@@ -98,7 +110,16 @@ def _next_token(content: str, at: int) -> tuple[str, int]:
 
 def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:
     """The records of a lone object: an envelope, columns or rows by key, or itself one record."""
+    for key in whole.keys() & _MLFLOW:
+        if whole.keys() <= {key, "params"} and isinstance(whole[key], dict):
+            return _unwrapped(whole[key], limits)
+        if whole.keys() <= {key, "params"} and key.startswith("dataframe"):
+            whole = {"rows": whole[key]}
+            break
     values = list(whole.values())
+    match whole:
+        case {"data": [list(), *_]} if whole.keys() <= {"data", "index"}:
+            raise InvalidInput(f'The JSON has "data" but no "columns" to name it. {_SHAPE}')
     if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
         names = list(map(str, whole["columns"]))
         if not all(isinstance(row, list) and len(row) == len(names) for row in whole["data"]):
@@ -125,9 +146,9 @@ def _unwrapped(whole: Record, limits: Limits) -> Iterable[Any]:
 
 def _columns(
     records: Iterable[Any], limits: Limits
-) -> tuple[dict[str, list[Any]], dict[str, int], int]:
+) -> tuple[dict[str, _Values], dict[str, int], int]:
     """The values by key, the first row that lacks each key, and the number of rows."""
-    columns: dict[str, list[Any]] = {}
+    columns: dict[str, _Values] = {}
     absent: dict[str, int] = {}
     height = 0
     for record in records:
@@ -135,20 +156,22 @@ def _columns(
             raise InvalidInput(f"Record {height + 1:,} is not a JSON object. {_SHAPE}")
         if not {dict, list}.isdisjoint(map(type, record.values())):
             record = _object(list(_flattened(record, "", limits.max_json_depth - 1, limits)))
-        if record.keys() != columns.keys():
-            check_shape(height + 1, len(columns.keys() | record.keys()), limits)
-            for key in columns.keys() - record.keys():
-                record[key] = None
-                absent.setdefault(key, height)
-            for key in [key for key in record if key not in columns]:
-                columns[key] = [None] * height
-                if height:
-                    absent[key] = 0
         for key, value in record.items():
-            columns[key].append(value)
+            if (values := columns.get(key)) is None:
+                check_shape(height + 1, len(columns) + 1, limits)
+                values = columns[key] = _Values()
+                values.start = height
+            elif lacking := height - values.start - len(values):
+                absent.setdefault(key, height - lacking)
+                values += [None] * lacking
+            values.append(value)
         height += 1
         if height % 1024 == 0:
             check_shape(height, len(columns), limits)
+    check_shape(height, len(columns), limits)
+    for key, values in columns.items():
+        if values.start or len(values) < height:
+            absent[key] = 0 if values.start else absent.get(key, len(values))
     return columns, absent, height
 
 

@@ -7,21 +7,21 @@ the structure is worked out here first, by array operations on the bytes.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
 
 Bits = NDArray[np.uint64]
 """One flag for each byte of a block, 64 to a word, lowest bit first."""
 
 _BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
-_QUOTE, _NEWLINE = b'"\n'
+_QUOTE, _NEWLINE, _ZERO = b'"\n0'
 _MOST_EXTENSIONS = 200
+_LINES_AT_ONCE = 4096
 _LONGEST_CELL = 2**24
-_SPARE_SPACES = re.compile(rb'("[^"]*+")|(?<![^ \n]) ++| ++(?=\n)')
+NO_QUOTING = SetOption("quoting", "none", "read quotes as plain text")
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,28 @@ class Block:
     starts: NDArray[np.intp]
     """Where each record starts, and then the length of `data`."""
     lines: NDArray[np.int64]
+    end_line: int
+    """The line after the last."""
     widths: NDArray[np.int64]
     blank: NDArray[np.bool_]
-    """Records of nothing but delimiters, spaces and empty quotes."""
+    """Records of nothing but delimiters of any kind, spaces and empty quotes."""
+    separators: Bits
 
     def record(self, index: int) -> str:
         return self.data[self.starts[index] : self.starts[index + 1] - 1].decode()
+
+    def zero_led(self, delimiter: str) -> set[int]:
+        """The columns in which a cell or a word starts with a zero and another digit."""
+        codes = np.frombuffer(self.data, np.uint8)
+        opens = (codes == ord(delimiter)) | (codes <= _QUOTE)
+        leads = codes[:-1] == _ZERO
+        leads[1:] &= opens[:-2]
+        found = np.flatnonzero(leads & (codes[1:] - np.uint8(_ZERO) < 10))
+        if not len(found):
+            return set()
+        starts = self.starts[np.searchsorted(self.starts, found, "right") - 1]
+        ahead, at = np.split(_count_before(self.separators, np.append(starts, found)), 2)
+        return set(np.flatnonzero(np.bincount(at - ahead)).tolist())
 
     def only(self, keep: NDArray[np.bool_]) -> bytes:
         if keep.all():
@@ -50,22 +66,27 @@ class _OpenQuote(Exception):
         self.may_close_later = may_close_later
 
 
-def blocks(
-    text: IO[str], delimiter: str, size: int, first_line: int, aligned: bool
-) -> Iterator[Block]:
-    """The file from `first_line` on, about `size` characters at a time.
+def start_of(line: int, text: bytes) -> int:
+    """Where a line, counted from 1, starts; or the length of a text that has fewer."""
+    at = 0
+    while line > 1 and at < len(text):
+        if line > _LINES_AT_ONCE:
+            line, at = (
+                line - text.count(b"\n", at, at + _LINES_AT_ONCE - 1),
+                at + _LINES_AT_ONCE - 1,
+            )
+        else:
+            line, at = line - 1, _end_of_line(text, at)
+    return min(at, len(text))
 
-    If its columns are `aligned`, a run of spaces counts as one, and as none at a line's ends.
-    """
-    text.seek(0)
-    for _ in zip(range(first_line - 1), text, strict=False):
-        pass
-    while chunk := text.read(size) + text.readline():
-        data = _whole_records(chunk, text, delimiter, first_line)
-        if aligned:
-            data = _SPARE_SPACES.sub(rb"\1", data)
-        block, line_count = _scan(data, delimiter, first_line)
-        first_line += line_count
+
+def blocks(text: bytes, delimiter: str, size: int, first_line: int) -> Iterator[Block]:
+    """The text from `first_line` on, about `size` bytes at a time."""
+    start = start_of(first_line, text)
+    while start < len(text):
+        data, start = _whole_records(text, start, start + size, delimiter, first_line)
+        block = _scan(data, delimiter, first_line)
+        first_line = block.end_line
         yield block
 
 
@@ -78,34 +99,40 @@ def fields(record: str, delimiter: str) -> list[str]:
     return [bare or quoted.replace('""', '"') for quoted, bare in found]
 
 
-def _whole_records(chunk: str, text: IO[str], delimiter: str, first_line: int) -> bytes:
-    """`chunk` with strict quoting, read on if it ends inside a quoted cell."""
-    extensions = 0
+def _end_of_line(text: bytes, at: int) -> int:
+    return text.find(b"\n", at) + 1 or len(text)
+
+
+def _whole_records(
+    text: bytes, start: int, stop: int, delimiter: str, first_line: int
+) -> tuple[bytes, int]:
+    """Lines with strict quoting, and where they end: later, if `stop` is inside a quoted cell."""
+    stop, extensions = _end_of_line(text, stop), 0
     while True:
-        data = (chunk if chunk.endswith("\n") else f"{chunk}\n").encode()
+        data = text[start:stop]
         try:
-            return _strictly_quoted(data, delimiter.encode())
+            ended = data if data.endswith(b"\n") else data + b"\n"
+            return _strictly_quoted(ended, delimiter.encode()), stop
         except _OpenQuote as quote:
             extensions += 1
             may_close = quote.may_close_later and extensions < _MOST_EXTENSIONS
-            if not (may_close and (more := _through_next_quote(text))):
+            if not (may_close and (stop := _through_next_quote(text, stop))):
                 raise InvalidInput(
                     f"A quote opens on line {first_line + quote.lines_before:,} and is not closed "
                     'at the end of its cell. Close it, and write a quote inside a cell as "". '
-                    "If the file is cut short, send it again."
+                    "If the file is cut short, send it again.",
+                    NO_QUOTING,
                 ) from None
-            chunk += more
 
 
-def _through_next_quote(text: IO[str]) -> str:
-    """Lines up to the first with an unpaired quote, or nothing if none comes soon enough."""
-    lines, size = [], 0
-    while size < _LONGEST_CELL and (line := text.readline()):
-        lines.append(line)
-        size += len(line)
-        if line.count('"') % 2:
-            return "".join(lines)
-    return ""
+def _through_next_quote(text: bytes, start: int) -> int:
+    """The end of the first line with an unpaired quote, or 0 if none comes soon enough."""
+    limit = start + _LONGEST_CELL
+    while (at := text.find(b'"', start, limit)) >= 0:
+        start = _end_of_line(text, at)
+        if text.count(b'"', at, start) % 2:
+            return start
+    return 0
 
 
 def _strictly_quoted(data: bytes, delimiter: bytes) -> bytes:
@@ -140,7 +167,7 @@ def _requote(data: bytes, delimiter: bytes) -> bytes:
     return re.sub(pattern, strict, data, flags=re.VERBOSE)
 
 
-def _scan(data: bytes, delimiter: str, first_line: int) -> tuple[Block, int]:
+def _scan(data: bytes, delimiter: str, first_line: int) -> Block:
     codes = np.frombuffer(data, np.uint8)
     line_ends = np.flatnonzero(codes == _NEWLINE)
     separators = _bits(codes == ord(delimiter))
@@ -153,7 +180,8 @@ def _scan(data: bytes, delimiter: str, first_line: int) -> tuple[Block, int]:
     starts = np.append(0, ends + 1)
     lines = first_line + np.append(0, last_lines[:-1] + 1)
     widths = np.diff(_count_before(separators, ends), prepend=0) + 1
-    return Block(data, starts, lines, widths, _blank(codes, starts, delimiter)), len(line_ends)
+    blank = _blank(codes, starts, delimiter)
+    return Block(data, starts, lines, first_line + len(line_ends), widths, blank, separators)
 
 
 def _bits(flags: NDArray[np.bool_]) -> Bits:
@@ -179,7 +207,7 @@ def _count_before(bits: Bits, positions: NDArray[np.intp]) -> NDArray[np.int64]:
 
 def _blank(codes: NDArray[np.uint8], starts: NDArray[np.intp], delimiter: str) -> NDArray[np.bool_]:
     content = np.ones(256, np.bool_)
-    content[list(f'{delimiter} \t\n"\0\x1a'.encode())] = False
+    content[list(f'{delimiter},;| \t\n"\0\x1a'.encode())] = False
     first, second = codes[starts[:-1]], codes[np.minimum(starts[:-1] + 1, starts[1:] - 1)]
     blank: NDArray[np.bool_] = ~(content[first] | content[second])
     if blank.any():

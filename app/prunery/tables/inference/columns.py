@@ -11,16 +11,19 @@ from prunery.tables.inference.dates import type_dates, type_months
 from prunery.tables.inference.labels import type_labels
 from prunery.tables.inference.numbers import type_numbers
 from prunery.tables.inference.state import Inference
+from prunery.tables.inference.times import type_times
 from prunery.tables.reading import Reading
 from prunery.tables.table import DTYPES, Column, ColumnType, Table
 from prunery.tables.values.dates import formats_of, parse_dates
 from prunery.tables.values.labels import BOOLEAN_WORDS, BOOLEANS, parse_booleans
 from prunery.tables.values.missing import PADDING, is_gap, without
 from prunery.tables.values.numbers import is_number
+from prunery.tables.values.times import is_span, microseconds, parse_spans
 from prunery.text import no_such_column
 
 _SAMPLE_SIZE = 40
-_OWN_TYPES = {dtype: None if kind == "category" else kind for kind, dtype in DTYPES.items()}
+_OWN_TYPES: dict[pl.DataType, ColumnType | None] = {dtype: kind for kind, dtype in DTYPES.items()}
+_OWN_TYPES[pl.String()] = None
 
 
 def infer_table(cells: Cells, reading: Reading) -> Table:
@@ -33,15 +36,19 @@ def infer_table(cells: Cells, reading: Reading) -> Table:
     samples = _propose(state)
     type_numbers(state, samples["number"])
     type_dates(state, samples["datetime"])
+    type_times(state, samples["time"] | samples["duration"])
     type_months(state, samples["category"])
     for name in samples["boolean"]:
         text, words = cells.columns[name], BOOLEAN_WORDS if name in state.given_types else BOOLEANS
         state.judge(Column(name=name, type="boolean"), text, parse_booleans(text, words))
-    # Labels come last, because the other columns show how this file writes a gap.
     for name in cells.columns:
         if name not in state.typed:
             type_labels(state, name)
     columns = {name: state.typed[name][0] for name in cells.columns}
+    width = max(column.position for column in columns.values()) if cells.is_headerless else None
+    for name in columns if width else cells.repeated & columns.keys():
+        origin = {"repeated": name in cells.repeated, "file_width": width}
+        columns[name] = columns[name].model_copy(update=origin)
     if options.date_format and not samples["datetime"]:
         notes.append("No column fits `date_format`. To insist, set `types=COLUMN:datetime`.")
     frame = pl.DataFrame([state.typed[name][1].alias(name) for name in cells.columns])
@@ -55,17 +62,29 @@ def _propose(state: Inference) -> dict[ColumnType, dict[str, list[str]]]:
     for name, cells in columns.items():
         cells = without(cells, state.given_missing.get(name, []))
         own, given = _OWN_TYPES.get(cells.dtype, "number"), state.given_types.get(name)
+        if given == "number" and (seconds := _seconds(cells)) is not None:
+            state.accept(Column(name=name, type="number", unit="s"), seconds, ())
+            continue
         if (given and given != own) or (not given and cells.null_count() == len(cells)):
             cells, own = as_text(cells), None
         columns[name] = cells
-        if own in ("boolean", "datetime"):
-            state.accept(Column(name=name, type=own), cells, state.cells.gaps_in(name))
-        elif own:
+        if own == "number":
             samples[own][name] = []
+        elif own:
+            state.accept(Column(name=name, type=own), cells, ())
         else:
             sample = _sample(cells)
-            samples[given or _likely_type(sample, state.options.date_format)][name] = sample
+            kind = given or _likely_type(sample, state.options.date_format)
+            if given or kind == "boolean" or name not in state.cells.nominal:
+                samples[kind][name] = sample
     return samples
+
+
+def _seconds(cells: pl.Series) -> pl.Series | None:
+    """Times or durations that are asked for as numbers, as a regression's target must be."""
+    if cells.dtype == pl.String and _likely_type(_sample(cells), None) == "duration":
+        return parse_spans(cells) / 1e6
+    return microseconds(cells) / 1e6 if cells.dtype in (pl.Time, pl.Duration) else None
 
 
 def _sample(text: pl.Series) -> list[str]:
@@ -90,4 +109,6 @@ def _likely_type(sample: list[str], date_format: str | None) -> ColumnType:
         return "number"
     if mostly(formats_of):
         return "datetime"
+    if mostly(is_span):
+        return "duration"
     return "boolean" if mostly(lambda cell: cell.lower() in BOOLEANS) else "category"

@@ -23,7 +23,7 @@ def type_labels(state: Inference, name: str) -> None:
         written = text.unique().drop_nulls()
     if is_prose := len(written) > _MOST_LABELS:
         text = tidied(text)
-        written = text.filter(text.is_in([*NEVER_LABELS, *state.gaps, "NA", ""])).unique()
+        written = text.filter(text.is_in([*NEVER_LABELS, "NA", ""])).unique()
     labels = {cell: tidy(cell) for cell in written.to_list()}
     gaps = _gaps(state, name, set(labels.values()))
     merges, keep_case = ({}, False) if is_prose else _merges(state, name, text, labels, gaps)
@@ -38,14 +38,13 @@ def type_labels(state: Inference, name: str) -> None:
 def _gaps(state: Inference, name: str, labels: set[str]) -> list[str]:
     if name in state.given_missing:
         return sorted(set(state.given_missing[name]) - {""})
-    gaps = sorted(label_gaps(labels, state.gaps))
+    gaps = sorted(label_gaps(labels))
     if gaps:
         advice = "To keep such a label, set `missing=COLUMN:`."
         state.remark(name, f"read {named(gaps)} as missing", advice)
     if "NA" in labels and "NA" not in gaps:
-        reason = "other columns leave their gaps blank" if "" in state.gaps else "it is among codes"
         advice = "If it means missing, set `missing=NA`."
-        state.remark(name, f'kept "NA" as a category, since {reason}', advice)
+        state.remark(name, 'kept "NA" as a category, since it is among codes', advice)
     return gaps
 
 

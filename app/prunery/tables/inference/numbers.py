@@ -24,7 +24,7 @@ from prunery.tables.values.numbers import (
 from prunery.tables.values.stacking import stacked
 from prunery.tables.values.strays import unread
 
-_CODE = r"^\s*(0+[1-9][0-9]*|[0-9]{16,})\s*$"
+_CODE = r"^\s*(0+[1-9][0-9]*(\.[0-9]+)?|[0-9]{16,})\s*$"
 _KEPT_AS_TEXT = (
     "kept as text, for leading zeros or more than 15 digits",
     "To read numbers, set `types=COLUMN:number`.",
@@ -47,7 +47,7 @@ def type_numbers(state: Inference, samples: Mapping[str, list[str]]) -> None:
         parsed = stacked(partial(parse_numbers, decimal=mark, unit=unit), columns)
         codes = stacked(lambda text: text.str.contains(_CODE), columns)
         for name, values, is_code in zip(names, parsed, codes, strict=True):
-            if name not in state.given_types and is_code.any() and (values % 1 == 0).all():
+            if name not in state.given_types and is_code.any() and _are_codes(cells[name], values):
                 state.remark(name, *_KEPT_AS_TEXT)
             else:
                 column = Column(name=name, type="number", decimal=mark, unit=unit)
@@ -55,6 +55,16 @@ def type_numbers(state: Inference, samples: Mapping[str, list[str]]) -> None:
     for name in samples:
         if name not in texts:
             _type_numeric(state, Column(name=name, type="number", decimal=file_mark or "."))
+
+
+def _are_codes(text: pl.Series, values: pl.Series) -> bool:
+    """Whether 008.45 is a code, and no measure padded to one width, as 05.3 is among many."""
+    if (values % 1 == 0).all():
+        return True
+    if not text.str.contains(r"^\s*0+[1-9]").any() or text.str.contains(r"^\s*-\d|\d,").any():
+        return False
+    decimals = text.filter(values.is_not_null()).str.extract(r"\.(\d*)").str.len_bytes()
+    return decimals.n_unique() > 1 or values.n_unique() <= 20
 
 
 def _type_numeric(state: Inference, column: Column) -> None:
@@ -65,7 +75,7 @@ def _type_numeric(state: Inference, column: Column) -> None:
         state.remark(name, *_KEPT_AS_TEXT)
         return
     values = finite(numbers)
-    gaps = state.cells.gaps_in(name)
+    gaps = set(state.cells.gaps.get(name, ()))
     if values.null_count() > numbers.null_count() and numbers.is_infinite().any():
         gaps.add("inf")
     state.accept(column, values, gaps)

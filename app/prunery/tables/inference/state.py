@@ -8,6 +8,7 @@ import polars as pl
 
 from prunery.errors import InvalidInput, SetOption
 from prunery.tables.cells import Cells
+from prunery.tables.layout.header import is_value
 from prunery.tables.options import ReadOptions
 from prunery.tables.table import Column, ColumnType
 from prunery.tables.values.missing import INFINITE, without
@@ -26,8 +27,6 @@ class Inference:
     given_types: dict[str, ColumnType]
     given_missing: dict[str, list[str]]
     typed: dict[str, tuple[Column, pl.Series]] = field(default_factory=dict)
-    gaps: set[str] = field(default_factory=set)
-    """How the columns typed so far write a missing value, with "" for a blank."""
     _remarks: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def remark(self, name: str, fact: str, advice: str = "") -> None:
@@ -45,7 +44,6 @@ class Inference:
 
     def accept(self, column: Column, values: pl.Series, gaps: Collection[str]) -> None:
         """Settle a column of any type but category."""
-        self.gaps.update(gaps)
         if words := sorted(set(gaps) - {""}):
             self.remark(column.name, f"read {named(words)} as missing")
         given = self.given_missing.get(column.name, [])
@@ -73,12 +71,7 @@ class Inference:
                 self.remark(name, f"read as missing what is not {noun} ({examples})")
                 column = column.model_copy(update={"missing": left.strays[:_MOST_SPELLINGS_KEPT]})
             elif _are_slips(left, values):
-                raise InvalidInput(
-                    f"Column {quoted(name)} has {counted(len(left.rows), 'cell')} that cannot be "
-                    f"read as {noun} like the rest: {examples}.",
-                    SetOption("types", f"{name}:{column.type}", "read such cells as missing"),
-                    SetOption("types", f"{name}:category", "keep the column as labels"),
-                )
+                raise self._refusal(column, left, examples)
             else:
                 self.remark(
                     name,
@@ -89,14 +82,39 @@ class Inference:
         self.accept(column, values, left.gaps)
         return True
 
+    def _refusal(self, column: Column, left: Unread, examples: str) -> InvalidInput:
+        name, cells, row = column.name, self.cells, left.rows[0]
+        cause = (
+            f"Column {quoted(name)} has {counted(len(left.rows), 'cell')} that cannot be read as "
+            f"{TYPE_NOUNS[column.type]} like the rest: {examples}."
+        )
+        remedies = [
+            SetOption("types", f"{name}:{column.type}", "read such cells as missing"),
+            SetOption("types", f"{name}:category", "keep the column as labels"),
+        ]
+        if cells.has_margins and len(cells.columns) > 1 and not any(map(is_value, cells.row(row))):
+            what = "a title, a note or more of the header"
+            cause = (
+                f"There is no number or date on {cells.place(row)}, which may be {what}. {cause}"
+            )
+            if row < min(3, cells.height - 1):
+                remedies.append(
+                    SetOption("first_row", str(cells.places[row + 1]), "start below it")
+                )
+            else:
+                remedies.append(SetOption("last_row", str(cells.places[row - 1]), "stop above it"))
+        return InvalidInput(cause, *remedies)
+
 
 def _are_slips(left: Unread, values: pl.Series) -> bool:
     """Whether strays are mistakes among values, rather than labels like the 3+ after 0, 1 and 2."""
     count = len(left.rows)
+    if values.dtype in (pl.Time, pl.Duration) and values.n_unique() <= 10:
+        return False
     share = count / (count + len(values) - values.null_count())
     if share <= 0.01 or (count == 1 and share <= 0.25):
         return True
-    if values.dtype == pl.Boolean:
+    if values.dtype in (pl.Boolean, pl.Time, pl.Duration):
         return False
     if values.dtype == pl.Datetime:
         return share <= 0.5

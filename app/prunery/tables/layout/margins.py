@@ -1,56 +1,117 @@
-"""What surrounds the data in a saved table: footnotes, totals, an index, empty columns."""
+"""What surrounds the data in a saved table: notes, titles, an index, empty columns."""
 
-import math
 import re
+from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
+from prunery.errors import InvalidInput, SetOption
 from prunery.tables.cells import Cells, as_text
+from prunery.tables.layout.header import Row, foreignness, holds_values, is_value
+from prunery.tables.layout.totals import drop_totals
 from prunery.tables.reading import Reading
-from prunery.tables.values.missing import PADDING, is_gap
-from prunery.tables.values.numbers import OTHER_MARK, is_number, parse_numbers, unit_of
+from prunery.tables.values.missing import FILLER, PADDING, is_gap
 from prunery.text import counted, listed, named, quoted
 
-_TOTAL = r"(grand |overall )?(totals?|totale|totaal|sum|summe|gesamt)"
-_MEAN = r"average|avg|mean"
-_SUMMARY = re.compile(rf"(?P<total>{_TOTAL}):?|(?P<mean>{_MEAN}):?|{_TOTAL} .+|all", re.IGNORECASE)
-_SOURCE = re.compile(r"(sources?|notes?): ", re.IGNORECASE)
+MOST_REMARKS = 200
+
+_REMARK = re.compile(r"(?i)(sources?|notes?): |[*©†] ?\w+ |[-=_*.]{3,}$")
+_PHRASE = re.compile(r"[^\W\d]{2}:? | [^\W\d]{2}")
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_0__")
-MOST_REMARKS = 10
-_MOST_SUMMARIES = 3
-_COLUMNS_SUMMED = 20
+_ROWS_COMPARED = 20
 
 
-def drop_footer(cells: Cells, notes: list[str]) -> None:
-    """Drop remarks that stand apart below the table, and then rows of totals or means."""
+def drop_other_rows(cells: Cells, reading: Reading, ragged: Collection[int] = ()) -> None:
+    """Drop the rows that are not data. `ragged` holds the places of those of another width."""
+    cells.has_margins = True
     if len(cells.columns) < 2:
         return
-    if remarks := _count_remarks(cells):
+    _drop_repeated_headers(cells, reading)
+    if reading.options.last_row:
+        return
+    if remarks := _count_remarks(cells, ragged):
         place = cells.place(cells.height - remarks)
-        notes.append(f"Skipped {counted(remarks, 'remark')} below the table, from {place}.")
+        reading.note_rows(f"Skipped {counted(remarks, 'remark')} below the table, from {place}.")
         cells.drop_last(remarks)
-    for row in _summary_candidates(cells):
-        if _sums_up(cells, row):
-            places = listed(map(cells.place, range(row, cells.height)))
-            notes.append(f"Skipped the totals on {places}.")
-            cells.drop_last(cells.height - row)
-            break
+    drop_totals(cells, reading)
+    _refuse_second_table(cells)
 
 
-def drop_repeated_headers(cells: Cells, notes: list[str]) -> None:
-    """Drop the rows that repeat the names, as files joined end to end have."""
-    named_columns = [
-        (c, w) for c, w in zip(cells.columns.values(), cells.written, strict=True) if w
-    ]
-    if len(named_columns) < 2 or any(column.dtype != pl.String for column, _ in named_columns):
+def _drop_repeated_headers(cells: Cells, reading: Reading) -> None:
+    """Drop the rows that repeat the names, as sections and joined files have, and their titles."""
+    pairs = [(c, w) for c, w in zip(cells.columns.values(), cells.written, strict=True) if w]
+    if len(pairs) < 2 or any(c.dtype != pl.String and not is_value(w) for c, w in pairs):
         return
     rows = pl.int_range(cells.height, eager=True)
-    for column, name in named_columns:
-        rows = rows.filter(column.gather(rows).str.strip_chars(PADDING) == name)
+    for column, name in pairs:
+        rows = rows.filter(as_text(column.gather(rows)).str.strip_chars(PADDING) == name)
         if rows.is_empty():
             return
-    notes.append(f"Skipped the header where it is repeated, on {listed(map(cells.place, rows))}.")
-    cells.drop(rows)
+    places = listed(map(cells.place, rows[:5]), len(rows))
+    reading.note_rows(f"Skipped the header where it is repeated, on {places}.")
+    above = rows.filter(rows > 0) - 1
+    filled = [as_text(c.gather(above)).fill_null("") != "" for c in cells.columns.values()]
+    lone = above.filter(pl.Series(np.sum(filled, axis=0) == 1))
+    if titles := [row for row in lone if len(pairs) > 2 or cells.follows_blank(row)]:
+        reading.note_rows(f"Skipped the title of a section on {listed(map(cells.place, titles))}.")
+    cells.drop(pl.Series([*rows, *titles]))
+
+
+def _count_remarks(cells: Cells, ragged: Collection[int]) -> int:
+    """How many of the last rows hold nothing like data, and show that they are something else."""
+    columns, first, marked = list(cells.columns.values()), cells.height, None
+    misfits: list[bool] = []
+    has_values = False
+    for row in range(cells.height - 1, max(0, cells.height - 1 - MOST_REMARKS), -1):
+        filled = {i: cell for i, cell in enumerate(cells.row(row)) if not is_gap(cell)}
+        words = {i: cell for i, cell in filled.items() if not is_value(cell)}
+        is_ragged, is_full = int(cells.places[row]) in ragged, len(filled) == len(columns)
+        is_keyed = any(cell.endswith(":") for cell in words.values())  # Updated:, 2024-01-31
+        if len(words) < len(filled) and not (is_ragged or is_keyed):
+            break
+        misfit = is_ragged or any(_misfits(cell, columns[i].head(row)) for i, cell in words.items())
+        if not (misfit or is_keyed or 2 * len(filled) <= len(columns)):
+            break
+        recur = (as_text(columns[i].head(row)).eq(cell).any() for i, cell in words.items())
+        if not is_ragged and any(recur):
+            break
+        has_values |= len(words) < len(filled)
+        is_marked = cells.follows_blank(row) or _REMARK.match(" ".join(filled.values()))
+        if is_marked and (is_keyed or len(words) == len(filled)):
+            marked = row
+        if not has_values:
+            first = row
+            if misfit and (is_ragged or not is_full):
+                misfits.append(any(map(_PHRASE.search, words.values())))
+    if marked is None and (any(misfits) or len(misfits) > 1):
+        marked = first
+    return 0 if marked is None else cells.height - marked
+
+
+def _misfits(text: str, column: pl.Series) -> bool:
+    """Whether it stands under values or under nothing, or is a sentence under single words."""
+    start = [c.strip(PADDING) for c in as_text(column.head(_ROWS_COMPARED)).drop_nulls()]
+    start = [cell for cell in start if not is_gap(cell)]
+    is_sentence = text.count(" ") > 1 and 10 * sum(" " in cell for cell in start) < len(start)
+    return is_sentence or holds_values(start) or is_blank(column)
+
+
+def _refuse_second_table(cells: Cells) -> None:
+    """Look just below the first blank lines for a row that reads as another header."""
+    apart = np.flatnonzero(np.diff(cells.places) > 1)[:5] + 1
+    if not len(apart) or apart[0] < 2:
+        return
+    table = [Row(0, cells.row(row)) for row in range(min(apart[0], _ROWS_COMPARED))]
+    for start in apart.tolist():
+        for row in range(start, min(start + 3, cells.height - 1)):
+            if foreignness(Row(0, cells.row(row)), table) > 3:
+                raise InvalidInput(
+                    f"Another table seems to start on {cells.place(row)}, with its own header.",
+                    SetOption("last_row", str(cells.places[start - 1]), "read the first table"),
+                    SetOption("header_row", str(cells.places[row]), "read the second"),
+                    SetOption("last_row", str(cells.places[-1]), "read all the rows as one"),
+                )
 
 
 def drop_spare_columns(cells: Cells, reading: Reading) -> None:
@@ -78,71 +139,9 @@ def drop_spare_columns(cells: Cells, reading: Reading) -> None:
 def is_blank(cells: pl.Series) -> bool:
     if cells.null_count() == len(cells):
         return True
-    return cells.dtype == pl.String and not cells.str.strip_chars(PADDING).str.len_bytes().max()
+    return cells.dtype == pl.String and not cells.str.strip_chars(FILLER).str.len_bytes().max()
 
 
 def _counts(cells: pl.Series) -> bool:
     numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
     return numbers.dtype.is_numeric() and not numbers.has_nulls() and (numbers % 1 == 0).all()
-
-
-def _row(cells: Cells, row: int) -> list[str]:
-    values = (column[row] for column in cells.columns.values())
-    return ["" if value is None else str(value).strip(PADDING) for value in values]
-
-
-def _count_remarks(cells: Cells) -> int:
-    """How many of the last rows hold one phrase each, and follow a blank line or name a source."""
-    remarks = 0
-    for row in range(cells.height - 1, max(0, cells.height - 1 - MOST_REMARKS), -1):
-        first, *others = _row(cells, row)
-        if any(others) or not re.search(r"[^\W\d]{2}:? ", first):
-            break
-        if cells.places[row] > cells.places[row - 1] + 1 or _SOURCE.match(first):
-            remarks = cells.height - row
-    return remarks
-
-
-def _summary_candidates(cells: Cells) -> range:
-    """The last row, and those just above it while all are called Total, Average or the like."""
-    first = cells.height - 1
-    while first > max(2, cells.height - _MOST_SUMMARIES) and all(
-        any(map(_SUMMARY.fullmatch, _row(cells, row))) for row in (first, first - 1)
-    ):
-        first -= 1
-    return range(max(2, first), cells.height)
-
-
-def _sums_up(cells: Cells, row: int) -> bool:
-    """Whether a row, with such a label or none, sums up those above; or is a Total with gaps."""
-    texts = dict(zip(cells.columns, _row(cells, row), strict=True))
-    filled = {name: cell for name, cell in texts.items() if not is_gap(cell)}
-    labels = {name: match for name, cell in filled.items() if (match := _SUMMARY.fullmatch(cell))}
-    if not labels and next(iter(texts.values())):
-        return False
-    numbers = [name for name, cell in filled.items() if is_number(cell)]
-    columns = [cells.columns[name].head(row + 1) for name in numbers[:_COLUMNS_SUMMED]]
-    only_numbers = len(numbers) + bool(labels) == len(filled)
-    if not labels:
-        return only_numbers and len(numbers) > 1 and row > 2 and all(map(_adds_up, columns))
-    name, label = next(iter(labels.items()))
-    if not numbers or (cells.columns[name].head(row) == cells.columns[name][row]).any():
-        return False
-    if label["mean"]:
-        return only_numbers and all(_adds_up(column, mean=True) for column in columns)
-    if label["total"]:
-        return (only_numbers and len(filled) < len(texts)) or any(map(_adds_up, columns))
-    return only_numbers and all(map(_adds_up, columns))
-
-
-def _adds_up(column: pl.Series, mean: bool = False) -> bool:
-    """Whether the last cell is the sum, or the rounded mean, of those above."""
-    text = as_text(column)
-    for mark in OTHER_MARK:
-        values = parse_numbers(text, mark, unit_of([text[-1]]))
-        above, last = values.head(-1).drop_nulls(), values[-1]
-        if last and (above != 0).sum() > 1:
-            expected = above.sum() / (len(above) if mean else 1)
-            if math.isclose(expected, last, rel_tol=5e-3 if mean else 1e-4):
-                return True
-    return False

@@ -138,4 +138,9 @@ def _parse_exactly(text: pl.Series, date_format: str) -> pl.Series:
     values = values.dt.replace_time_zone(None)
     # %Y also takes the 24 of 01/03/24, as a year in antiquity.
     odd = (values < datetime(1000, 1, 1)) | (values > datetime.max)
-    return values.set(odd.fill_null(False), None) if odd.any() else values
+    if odd.any():
+        meant = text.str.contains(r"^\s*0\d{3}-|[/.]0\d{3}\b") & (
+            values.dt.year().is_between(1, 999)
+        )
+        values = values.set((odd & ~meant).fill_null(False), None)
+    return values

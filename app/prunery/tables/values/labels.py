@@ -9,6 +9,7 @@ from decimal import Decimal
 import polars as pl
 
 from prunery.tables.values.missing import PADDING
+from prunery.tables.values.times import is_span, parse_spans
 
 BOOLEANS = {"true": True, "false": False}
 BOOLEAN_WORDS = BOOLEANS | {
@@ -51,10 +52,16 @@ def folded(label: str, keep_case: bool = False) -> str:
 def match_levels(labels: Iterable[str], levels: Sequence[str], keep_case: bool) -> dict[str, str]:
     """For labels that are not levels, the one level that they spell differently, if there is one.
 
-    A number fits a level of the same value, so 2134 finds the postcode 02134.
+    A number fits a level of the same value, so 2134 finds the postcode 02134. So does a time.
     """
+    labels, spans = list(labels), {}
+    if any(":" in label and is_span(label) for label in labels):
+        texts = [*labels, *levels]
+        spans = dict(zip(texts, parse_spans(pl.Series(texts)), strict=True))
 
-    def key(label: str) -> str | Decimal:
+    def key(label: str) -> object:
+        if spans.get(label) is not None:
+            return "microseconds", spans[label]
         return Decimal(label) if _DECIMAL.fullmatch(label) else folded(label, keep_case)
 
     fitting = defaultdict(list)

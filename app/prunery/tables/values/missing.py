@@ -1,7 +1,7 @@
 """How missing values are spelt.
 
 Among numbers, dates and booleans, any of the usual words can only mean a gap. Among labels, some
-of them are real categories, so the rest of the file has to show what they mean.
+of them are real categories, so only those that never are count.
 """
 
 import re
@@ -11,6 +11,8 @@ import polars as pl
 
 PADDING = " \t\n\r\x0b\x0c\0\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 """What is stripped from around names and cells."""
+FILLER = f"{PADDING},;|"
+"""What a cell may hold and still be blank, as when a file was saved with two delimiters."""
 
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 
@@ -29,24 +31,20 @@ USUAL = frozenset(
 
 INFINITE = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
 
+_WORDS_IN_CAPITALS = frozenset(["YES", "TRUE", "FALSE", "MALE", "LOW", "HIGH", "GOOD", "PASS"])
+
 
 def is_gap(cell: str) -> bool:
     return cell.strip(PADDING).lower() in USUAL
 
 
-def label_gaps(labels: Collection[str], typed_gaps: Collection[str]) -> set[str]:
-    """Which of a category column's labels mean a missing value.
-
-    `typed_gaps` is how the file's other types of column write theirs, with "" for a blank. What
-    they use is missing here too. Failing that `NA` is a label if they leave their gaps blank, as
-    the writer would have done here, or if it stands among codes such as `EU` and `APAC`.
-    """
-    gaps = {label for label in labels if label in NEVER_LABELS or label in typed_gaps}
-    if "NA" in labels and "" not in typed_gaps:
-        others = set(labels) - gaps - {"NA", ""}
-        if not (others and all(re.fullmatch("[A-Z]{2,5}", label) for label in others)):
-            gaps.add("NA")
-    return gaps - {""}
+def label_gaps(labels: Collection[str]) -> set[str]:
+    """Which of a column's labels mean a missing value. `NA` does, but among codes such as `EU`."""
+    gaps = {label for label in labels if label in NEVER_LABELS}
+    others = set(labels) - gaps - {"NA", ""}
+    codes = {label for label in others if re.fullmatch("[A-Z]{2,5}", label)}
+    among_codes = 2 * len(codes) > len(others) and not codes & _WORDS_IN_CAPITALS
+    return gaps if among_codes or "NA" not in labels else gaps | {"NA"}
 
 
 def without(cells: pl.Series, spellings: Collection[str]) -> pl.Series:

@@ -9,7 +9,13 @@ from prunery.tables.cells import Cells
 from prunery.tables.values.missing import PADDING, is_gap
 from prunery.text import listed, quoted
 
-TYPE_NOUNS = {"number": "a number", "datetime": "a date", "boolean": "true or false"}
+TYPE_NOUNS = {
+    "number": "a number",
+    "datetime": "a date",
+    "boolean": "true or false",
+    "time": "a time of day",
+    "duration": "a duration",
+}
 
 
 @dataclass(frozen=True)
