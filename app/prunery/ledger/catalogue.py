@@ -24,7 +24,8 @@ from prunery.storage.ledger import SampledRows, SeenTable
 
 MOST_STACKED_ROWS = 20_000
 """A longer table's own rows cost more than the asking, so it is taken on its own."""
-_STACK_TABLES, _STACK_ROWS = 64, 2**18
+_STACK_TABLES, _STACK_ROWS = 128, 2**18
+_SMALL_STACK = 15
 _MAX_BYTES = 2**28
 
 
@@ -68,7 +69,7 @@ class Family:
 
     def __init__(self, members: Sequence[_Member]) -> None:
         ids, profiles, indexes, samples = zip(*members, strict=True)
-        self.ids, self.profile = ids, profiles[0]
+        self.ids, self.profile, self.kind = ids, profiles[0], _kind(profiles[0])
         self.stack, self.samples = Stack(profiles, indexes), Samples(profiles, samples)
         self.size = sum(map(_size, members))
 
@@ -110,13 +111,14 @@ def _members(session: Session, table_ids: list[str], room: int) -> Iterator[_Mem
 
 
 def _with(families: list[Family], members: Iterable[_Member]) -> list[Family]:
-    """The families with more members. The last of each kind is filled up first."""
+    """The families with more members. Small ones merge, so that few exist and few are rebuilt."""
     families, by_kind = list(families), defaultdict(list)
     for member in members:
         by_kind[_kind(member.profile)].append(member)
     for kind, added in by_kind.items():
-        last = next((f for f in reversed(families) if _kind(f.profile) == kind), None)
-        if last and len(last.ids) < _STACK_TABLES:
+        for last in [family for family in reversed(families) if family.kind == kind]:
+            if len(last.ids) > min(max(len(added), _SMALL_STACK), _STACK_TABLES - len(added)):
+                break
             families.remove(last)
             added = last.members() + added
         step = min(_STACK_TABLES, _STACK_ROWS // max(member.profile.n_rows for member in added))
