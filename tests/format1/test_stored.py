@@ -1,6 +1,5 @@
 """What format 1 wrote must always open, and predict as it did."""
 
-import gzip
 import json
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from prunery.model.frozen import FrozenModel
 from prunery.model.predictor import Predictor
 from tests.support.calls import churn, ok, tune, upload
-from tests.support.deployment import Deployment
+from tests.support.deployment import restored
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected.json").read_text())
@@ -26,11 +25,7 @@ def test_a_stored_model_predicts():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    (folder / "data").mkdir()
-    stored = gzip.decompress((HERE / "prunery.db.gz").read_bytes())
-    (folder / "data" / "prunery.db").write_bytes(stored)
-    with Deployment(folder) as service:
+    with restored(HERE / "prunery.db.gz", tmp_path_factory.mktemp("stored")) as service:
         yield service.serve().client
 
 

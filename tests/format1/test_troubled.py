@@ -1,21 +1,17 @@
 """A store that release 0.1.0 left with unfinished runs, an unreadable one, and stale seals."""
 
-import gzip
 from pathlib import Path
 
 import pytest
 
 from tests.support.calls import ok, tune
-from tests.support.deployment import Deployment
+from tests.support.deployment import restored
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("troubled")
-    (folder / "data").mkdir()
-    stored = gzip.decompress(Path(__file__).with_name("troubled.db.gz").read_bytes())
-    (folder / "data" / "prunery.db").write_bytes(stored)
-    with Deployment(folder) as service:
+    stored = Path(__file__).with_name("troubled.db.gz")
+    with restored(stored, tmp_path_factory.mktemp("troubled")) as service:
         yield service.serve().client
 
 

@@ -1,5 +1,6 @@
 """Real `prunery` processes that share one configuration."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -91,3 +92,10 @@ class Deployment:
                 if folder == self.env["PRUNERY_DATA_DIR"] and process.pid != os.getpid():
                     found.append(process)
         return found
+
+
+def restored(stored, folder):
+    """A deployment whose SQLite database is a copy of this gzipped one."""
+    (folder / "data").mkdir()
+    (folder / "data" / "prunery.db").write_bytes(gzip.decompress(stored.read_bytes()))
+    return Deployment(folder)
