@@ -1,5 +1,6 @@
 """Handing the same rows and folds to scikit-learn and to rpart."""
 
+import copy
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,13 @@ Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 def estimator(task: str) -> Estimator:
     kind = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
     return kind(random_state=0)
+
+
+def pruned(tree: Estimator, alpha: float) -> Estimator:
+    """What fit() does last: the result is a refit's, in far less time."""
+    tree = copy.copy(tree).set_params(ccp_alpha=alpha)
+    tree._prune_tree()
+    return tree
 
 
 def arrays(frame: pl.DataFrame, features: list[str], target: str) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from tests.support.calls import churn, ok, refused, tune, upload
 def test_the_evidence_costs_no_look_and_the_test_has_its_own(client):
     table = churn(1601).with_columns(pl.col("churn").replace("Yes", "=left"))
     dataset = upload(client, table)
-    spec = {"exclude": ["contract"], "test": {"evaluate": False}}
+    spec = {"slices": ["contract"], "exclude": ["contract"], "test": {"evaluate": False}}
     run = tune(client, dataset, "churn", **spec)
     url = f"/v1/runs/{run['id']}"
 
@@ -24,7 +24,7 @@ def test_the_evidence_costs_no_look_and_the_test_has_its_own(client):
         "probability_No",
     ]
     assert set(rows["truth"]) == {"'=left", "No"}
-    evidence = ok(client.get(f"{url}/validation?slices=contract"))
+    evidence = ok(client.get(f"{url}/validation"))
     accuracy = accuracy_score(rows["truth"], rows["prediction"])
     assert evidence["metrics"]["accuracy"] == pytest.approx(accuracy)
     sizes = dict(table[rows["row"]]["contract"].value_counts().rows())
@@ -35,6 +35,7 @@ def test_the_evidence_costs_no_look_and_the_test_has_its_own(client):
 
     test = ok(client.post(f"/v1/models/{run['model_id']}/test"))
     assert test["evidence"]["intervals"]["accuracy"] == test["interval"]
+    assert sum(group["rows"] for group in test["evidence"]["slices"][0]["groups"]) == 80
     assert sum(leaf["rows"] for leaf in test["evidence"]["leaves"]) == 80
     assert ok(client.get(url))["result"]["test"]["evidence"] == test["evidence"]
     looks = client.get("/v1/ledger", params={"dataset_id": dataset})

@@ -230,6 +230,20 @@ def test_only_the_ratios_of_weights_matter(scoring, n_classes, scale):
     assert scaled.evidence.metrics == pytest.approx(score(model, frame).evidence.metrics)
 
 
+@pytest.mark.parametrize("scoring", [name for name in METRICS if "deviance" in name])
+def test_the_interval_of_a_deviance_is_that_of_the_mean_over_its_rows(scoring):
+    model = model_for(scoring, 0)
+    nodes = model.nodes.model_copy(update={"value": np.abs(model.nodes.value).tolist()})
+    model = model.model_copy(update={"nodes": nodes})
+    frame = draw(model, 60, seed=8).with_columns(pl.col("outcome").abs())
+    each = [score(model, row).score for row in frame.iter_slices(1)]
+    result = score(model, frame)
+    assert result.score == pytest.approx(np.mean(each))
+    reach = np.log(result.interval[0] / result.score) * -result.score
+    assert reach == pytest.approx(2.001 * np.std(each, ddof=1) / 60**0.5, rel=1e-3)
+    assert score(model, frame.with_columns(outcome=-1.0)).score is None
+
+
 def test_many_classes_give_a_small_matrix():
     model = model_for("accuracy", 300)
     matrix = score(model, draw(model, 3000, seed=9)).confusion_matrix

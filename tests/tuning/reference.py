@@ -31,6 +31,7 @@ def sklearn_score(scoring, model, frame):
     w = {"sample_weight": frame[model.weight].to_numpy() if model.weight else None}
     if model.classes is None:
         score = getattr(metrics, scoring.removeprefix("neg_").replace("r2", "r2_score"))
+        w |= {"power": 1.5} if "tweedie" in scoring else {}
         return score(y, values[:, 0], **w) * (1 if scoring == "r2" else -1)
 
     classes, positive = model.classes, model.positive_class

@@ -156,7 +156,7 @@ class Worker:
         """Select the tree and commit it, unless a worker that died since has done so."""
         if results := self._read(lambda session: units.results(session, lease.run_id)):
             searches = [unpack(result, SearchResult) for result in results]
-            outcome = conclude(self._prepared(lease.run_id), searches)
+            outcome = conclude(self._prepared(lease.run_id), searches, self._control)
             self._write(lambda session: units.freeze(session, lease, outcome), durable=True)
             log.debug("Froze the model.")
 

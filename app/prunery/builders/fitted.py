@@ -49,6 +49,7 @@ class FittedTree:
         # Support is weight, in units of the mean row.
         strength = float(shrinkage * self.weight[0] / (self.guiding_rows or self.growth.rows[0]))
         values = shrink(self.tree.left, self._raw_values, self.weight, strength)
+        values = self.task.constrained(self.tree, values, self.weight)
         values = values.copy() if values is self._raw_values else values
         labels = self.task.labels(values)
         values[:1], labels[:1] = constant

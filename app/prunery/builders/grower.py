@@ -52,6 +52,7 @@ class Grower:
             limits,
             training.seed,
             self._control.stop_flag,
+            task.monotone,
         )
         tally = task.tally(tree.left, leaves, training.target[rows], training.weight[rows])
         return FittedTree(tree, growth, tally, task), leaves

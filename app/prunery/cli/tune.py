@@ -22,6 +22,17 @@ def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | Non
     return check
 
 
+def _directions(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, int] | None:
+    directions = {}
+    for name, _, direction in (each.rpartition("=") for each in given):
+        if not name or direction not in ("1", "+1", "-1", "0"):
+            raise click.BadParameter("write COLUMN=1 for a rise, or COLUMN=-1 for a fall")
+        directions[name] = int(direction)
+    return directions or None
+
+
 @click.command(epilog=EXIT_CODES)
 @click.argument("file", type=click.File("rb"))
 @click.option("--target", metavar="COLUMN", help="The column to predict.")
@@ -52,6 +63,21 @@ def _one_of(literal: str) -> Callable[[click.Context, click.Parameter, str | Non
     "--categorical", metavar="COLUMN", multiple=True, help="Split a number column as categories."
 )
 @click.option("--weight", metavar="COLUMN", help="A column of row weights.")
+@click.option("--exposure", metavar="COLUMN", help="Predict a count per unit of this column.")
+@click.option(
+    "--monotone",
+    callback=_directions,
+    metavar="COLUMN=1|-1",
+    multiple=True,
+    help="The prediction may only rise (1) or fall (-1) with a column. Repeatable.",
+)
+@click.option("--min-recall", "cutoff__min_recall", type=float, help="Cut for this recall.")
+@click.option("--min-precision", "cutoff__min_precision", type=float, help="Or this precision.")
+@click.option("--max-flagged", "cutoff__max_flagged", type=float, help="Or to flag this share.")
+@click.option("--threshold", "cutoff__threshold", type=float, help="Or at this probability.")
+@click.option(
+    "--slice", "slices", metavar="COLUMN", multiple=True, help="Break the evidence down by it."
+)
 @click.option(
     "--rule",
     "selection__rule",
@@ -138,6 +164,8 @@ def _read_spec(file: BinaryIO) -> dict[str, Any]:
 
 def _with_flags(fields: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """Lays the given flags over a spec. The flag `cv__folds` sets the field `folds` of `cv`."""
+    if any(flag.startswith("cutoff__") for flag in flags):
+        fields["cutoff"] = {}  # It has one field, so a flag replaces it.
     for flag, value in flags.items():
         section, _, name = flag.rpartition("__")
         holder = fields.setdefault(section, {}) if section else fields

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from prunery.arrays import Floats, Ints
+from prunery.arrays import Floats, Ints, Longs
+from prunery.engine.growth.monotone import between
 from prunery.engine.jit import kernel, step
-from prunery.engine.tree import LEAF
+from prunery.engine.tree import LEAF, Tree
 
 WEIGHT, MEAN, SQUARES = range(3)
 """Columns of a regression tally. SQUARES is the sum of squares about the node's own mean."""
@@ -75,6 +76,57 @@ def _shrink(left: Ints, raw: Floats, support: Floats, strength: float, values: F
             for child in range(left[node], left[node] + 2):
                 for k in range(raw.shape[1]):
                     values[child, k] = values[node, k] + kept * (raw[child, k] - raw[node, k])
+
+
+def constrain(
+    tree: Tree, monotone: Longs, values: Floats, weight: Floats, keep_totals: bool
+) -> Floats:
+    """One value by node, moved so that every top of the tree is `monotone` in each column.
+
+    Children that a constrained split puts in the wrong order take their parent's value. A point
+    between them then bounds all that is below. A child that would pass a bound is held at it, and
+    with `keep_totals` its sibling gives way in proportion, so that they average to their parent.
+    """
+    direction = np.where(np.isfinite(tree.threshold), monotone[tree.feature], 0)
+    held, bounds = values.copy(), np.tile([-np.inf, np.inf], (len(values), 1))
+    _constrain(tree.left, direction, values.copy(), weight, keep_totals, held, bounds)
+    return held
+
+
+@kernel
+def _constrain(
+    left: Ints,
+    direction: Longs,
+    values: Floats,
+    weight: Floats,
+    keep_totals: bool,
+    held: Floats,
+    bounds: Floats,
+) -> None:
+    for node in range(len(left)):
+        first, lower, upper = left[node], bounds[node, 0], bounds[node, 1]
+        if first == LEAF:
+            continue
+        changes = values[first] - values[node], values[first + 1] - values[node]
+        in_order = direction[node] * (values[first + 1] - values[first]) >= 0
+        kept = _share_within(changes, lower - held[node], upper - held[node]) if in_order else 0.0
+        for side in range(2):
+            child = first + side
+            if keep_totals or not in_order:
+                held[child] = held[node] + kept * changes[side]
+            held[child] = min(max(held[child], lower), upper)
+            bounds[child, 0], bounds[child, 1] = lower, upper
+        if direction[node]:
+            middle = between(held[first], held[first + 1], weight[first], weight[first + 1])
+            bounds[first, int(direction[node] > 0)] = middle
+            bounds[first + 1, int(direction[node] < 0)] = middle
+
+
+@step
+def _share_within(changes: tuple[float, float], least: float, most: float) -> float:
+    """The largest share of both changes, up to all, that is between the `least` and the `most`."""
+    fall, rise = min(changes), max(changes)
+    return min(least / fall if fall < least else 1.0, most / rise if rise > most else 1.0)
 
 
 def decide(shares: Floats, class_weights: Floats, costs: Floats | None) -> tuple[Ints, Floats]:

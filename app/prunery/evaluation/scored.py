@@ -60,7 +60,7 @@ class Scored:
     @cached_property
     def predicted(self) -> NDArray[Any]:
         """By row, in the terms of `truth`."""
-        return self.choices[self.leaf] if self.labels else self.values[self.leaf, 0]
+        return (self.choices if self.labels else self.values[:, 0]).take(self.leaf)
 
     @cached_property
     def outcome(self) -> Floats:

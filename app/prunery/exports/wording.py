@@ -51,6 +51,14 @@ def observed_title(model: FrozenModel) -> str:
 def footnotes(model: FrozenModel, rules: Rules) -> list[str]:
     """What holds for every rule, and so is said once."""
     notes = []
+    if model.exposure is not None:
+        notes.append(f"Answers are rates per unit of {displayed(model.exposure)}.")
+    for direction, never in ((1, "falls"), (-1, "rises")):
+        if names := [displayed(name) for name, each in model.monotone.items() if each == direction]:
+            what = "The answer"
+            if model.positive_class is not None:
+                what = f"The probability of {displayed(model.positive_class)}"
+            notes.append(f"{what} never {never} with {', '.join(names)}.")
     if model.decision is not None and any(_outvoted(model, leaf) for leaf in leaves(model)):
         threshold, positive = model.decision.threshold, model.positive_class
         notes.append(

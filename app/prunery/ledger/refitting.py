@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from prunery.control import Control
 from prunery.errors import Conflict, NotFound
-from prunery.evaluation.holdout import read_answers
+from prunery.evaluation.holdout import answers_for
 from prunery.ledger.links import to_bitmap
 from prunery.ledger.testing import fit_of, untested
 from prunery.storage import aliases, datasets, ledger, models
@@ -30,7 +30,7 @@ def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bo
                 "deleted. Upload the same table again."
             ) from error
     grown = refit(frozen, table, control)
-    rows = read_answers(table, grown.target, grown.classes, grown.weight).usable
+    rows = answers_for(grown, table).usable
 
     with database.writing() as session:
         if standing := _refit_of(session, parent):

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from prunery.arrays import Flags
 from prunery.errors import Conflict, InvalidInput, NotFound
-from prunery.evaluation.holdout import Rival, evaluate, read_answers
+from prunery.evaluation.holdout import Rival, answers_for, evaluate, read_answers
 from prunery.ledger.history import LabelledTable
 from prunery.ledger.links import from_bitmap, to_bitmap
 from prunery.ledger.looks import LookRequest, on_fresh_rows, seal, take_look
@@ -34,7 +34,9 @@ def check_test_table(plan: Plan, table: Table, test_table: Table) -> None:
         conform(test_table, [table.columns[name] for name in spec.features], {})
         target = table.cells(spec.target).filter(training)
         classes = classes_of(target) if spec.task == "classification" else None
-        answers = read_answers(test_table, table.columns[spec.target], classes, spec.weight)
+        answers = read_answers(
+            test_table, table.columns[spec.target], classes, spec.weight, spec.exposure
+        )
         answers.require_known(classes)
         its_target = match_names([spec.target], test_table.columns)[spec.target]
         earlier = AtHand(Hashed(table.frame, spec.target))
@@ -155,7 +157,7 @@ def _request(
     session: Session, model: Model, labelled: LabelledTable, own: bool, rival: Model | None = None
 ) -> LookRequest:
     frozen, fit = model.frozen, fit_of(session, model)
-    answers = read_answers(labelled.table, frozen.target, frozen.classes, frozen.weight)
+    answers = answers_for(frozen, labelled.table)
     offered = np.ones(labelled.n_rows, np.bool_)
     held_out = fit.test_rows if own else None
     if held_out is not None:
@@ -195,7 +197,8 @@ def _require_rows(rows: Flags) -> Flags:
 
 def _require_comparable(model: Model, rival: Model) -> None:
     def predicts(frozen: FrozenModel) -> str:
-        return f"{frozen.task} of the {frozen.target.type} column {frozen.target.name!r}"
+        per = f" per unit of {frozen.exposure!r}" if frozen.exposure else ""
+        return f"{frozen.task} of the {frozen.target.type} column {frozen.target.name!r}{per}"
 
     if rival.id == model.id:
         raise InvalidInput(f"compare_to names {model.id} itself. Name another model.")

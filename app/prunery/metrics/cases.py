@@ -43,6 +43,9 @@ class Cases:
 
 
 class NumberCases(Cases):
+    def suits(self, metric: Metric, scoring: Metric) -> bool:
+        return bool(scoring.power or not metric.power) and super().suits(metric, scoring)
+
     @cached_property
     def errors(self) -> Floats:
         return np.asarray(self.truth - self.predicted)

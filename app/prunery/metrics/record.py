@@ -54,6 +54,8 @@ class Metric:
     """What a tree of one leaf predicts. The mean of classes is their shares, and its label."""
     chance: Callable[[int], float] | None = None
     """If a fold of one class would reward guessing it: the score there, by number of classes."""
+    power: float | None = None
+    """Of a Tweedie deviance."""
     multiclass_form: str | None = None
     """If it needs two classes, what to use with more."""
     per_class: bool = False
@@ -68,6 +70,10 @@ class Metric:
         if self.chance and np.count_nonzero(rows.tally[0]) < 2:
             return np.full((len(terms), schedule.steps), self.chance(len(rows.task.classes)))
         return self.curves(terms, rows, schedule)
+
+    def allows(self, lowest: float) -> bool:
+        """Whether it is defined for a target with this lowest value."""
+        return self.power is None or lowest > 0 or (lowest == 0 and self.power < 2)
 
     @property
     def task(self) -> str:

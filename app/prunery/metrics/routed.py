@@ -51,6 +51,10 @@ class RoutedRows:
         return self.task.node_weights(self.tally)
 
     @property
+    def means(self) -> Floats:
+        return self.tally[:, MEAN]
+
+    @property
     def total_squares(self) -> float:
         return float(self.tally[0, SQUARES])
 

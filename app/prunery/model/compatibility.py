@@ -18,6 +18,9 @@ def _answers(old: FrozenModel, new: FrozenModel) -> Iterator[str]:
         yield f"the target is {quoted(new.target.name)}, not {quoted(old.target.name)}"
     elif old.task != new.task:
         yield f"the task is {new.task}, not {old.task}"
+    elif old.exposure != new.exposure:
+        was, now = (quoted(model.exposure) if model.exposure else "row" for model in (old, new))
+        yield f"it predicts per {now}, not per {was}"
     elif before != after:
         changed = listed(sorted(set(before) ^ set(after))) or "their order"
         yield f"the classes differ in {changed}"

@@ -49,8 +49,8 @@ class DecisionView(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     rule: Annotated[
-        Literal["most_probable", "class_weighted", "least_expected_cost"],
-        doc("What the label maximises or minimises.", "most_probable"),
+        Literal["most_probable", "class_weighted", "least_expected_cost", "threshold"],
+        doc("How the label is chosen.", "most_probable"),
     ]
     class_weights: Annotated[list[float] | None, doc("They multiply the probabilities.", [1, 3])]
     costs: Annotated[
@@ -71,6 +71,8 @@ class ModelDetails(ModelSummary):
     depth: Depth
     rows: Annotated[int, doc("Rows that it was grown on.", 5634)]
     scoring: Annotated[Scoring, doc("What it was tuned for.", "accuracy")]
+    exposure: Annotated[str | None, doc("Predictions are rates per unit of it.", None)]
+    monotone: Annotated[dict[str, int], doc("The constraints that it keeps.", {"tenure": -1})]
     params: Params
     shrinkage: Shrinkage
     feature_importances: Annotated[

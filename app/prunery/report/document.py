@@ -11,11 +11,13 @@ from prunery.metrics import METRICS
 from prunery.model.frozen import FrozenModel
 from prunery.model.path_trees import PathTrees
 from prunery.model.rules import displayed
-from prunery.report import charts, templating, trees
+from prunery.report import charts, templating, trees, validation_charts
 from prunery.report.path import PathView
 from prunery.report.regions import plane, regions
+from prunery.report.validation import ValidationView
 from prunery.results.testing import RunResult
 from prunery.results.tuning import DepthCurve
+from prunery.results.validation import Validation
 from prunery.spec import ResolvedSpec
 
 _templates = templating.environment("prunery.report")
@@ -36,6 +38,8 @@ class FinishedRun:
     path_trees: PathTrees
     training_rows: pl.DataFrame
     """Training rows only, with at least the `plotted_columns`."""
+    validation: Validation | str
+    """Or else why there is none, and how to get it."""
 
 
 def plotted_columns(model: FrozenModel) -> list[str]:
@@ -49,6 +53,7 @@ def render(run: FinishedRun) -> str:
     metric = METRICS[result.scoring]
     path = PathView(run.path, result.selected)
     drawings = Drawings(model)
+    folds = run.validation
     parts, parts_left_out = trees.parts(drawings)
     return _templates.get_template("report.html").render(
         run=run,
@@ -66,6 +71,8 @@ def render(run: FinishedRun) -> str:
         observed_title=observed_title(model) if observed(model, 0) else "",
         footnotes=footnotes(model, drawings.rules),
         rules=trees.leaf_rules(drawings),
+        validation=folds if isinstance(folds, str) else ValidationView(folds, result.test.evidence),
+        validation_charts=validation_charts,
         plane=plane(model),
         regions=regions(model, run.training_rows),
         scale=_scale(drawings),

@@ -36,10 +36,10 @@ def labels(values: Sequence[float], *, percent: bool = False) -> list[str]:
     ]
 
 
-def number_across(axes: Axes) -> None:
+def number_across(axes: Axes, *, percent: bool = False) -> None:
     """Number the x axis, with as many ticks as have room. Call it once all is drawn."""
     for most in range(_MOST_TICKS, 0, -1):
-        texts = _number(axes.xaxis, axes.get_xlim(), most)
+        texts = _number(axes.xaxis, axes.get_xlim(), most, percent)
         if sum(len(text) + 3 for text in texts) <= _CHARACTERS_ACROSS:
             break
 
@@ -52,7 +52,7 @@ def number_up(axes: Axes, *, percent: bool = False) -> None:
     axes.set_position((left, box.y0, box.x1 - left, box.height))
 
 
-def _number(axis: Axis, ends: tuple[float, float], most: int, percent: bool = False) -> list[str]:
+def _number(axis: Axis, ends: tuple[float, float], most: int, percent: bool) -> list[str]:
     places = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(*ends)
     texts = labels([float(place) for place in places], percent=percent)
     shown = {p: text for p, text in zip(places, texts, strict=True) if ends[0] <= p <= ends[1]}

@@ -75,6 +75,7 @@ class Stop(NamedTuple):
 
 
 class LeafRule(NamedTuple):
+    leaf: int
     clauses: list[str]
     answer: Answer
     rows: int
@@ -146,7 +147,7 @@ def leaf_rules(drawings: Drawings) -> list[LeafRule]:
             drawings.rules.stated(condition).text(isolated)
             for condition in drawings.rules.conditions(leaf).values()
         ]
-        found.append(LeafRule(clauses or ["always"], _answer(drawings, leaf), rows[leaf]))
+        found.append(LeafRule(leaf, clauses or ["always"], _answer(drawings, leaf), rows[leaf]))
         if (room := room - sum(map(len, clauses))) < 0:
             break
     return found

@@ -28,6 +28,7 @@ FINDINGS: dict[DiagnosisCode, str] = {
     "possible_leak": "Possible leak",
     "dominant_feature": "One column dominates",
     "row_order_drift": "Drift down the file",
+    "cutoff_not_met": "Cut-off not met",
     "rare_class": "Rare class",
     "repeated_subjects": "Repeated subjects",
     "copied_rows": "Copied rows",
@@ -69,7 +70,16 @@ def headline(result: RunResult, spec: ResolvedSpec) -> str:
     return (
         f"A {kind} of {leaves(result.selected.leaves)} predicts {target}. "
         f"{_lead(result, spec)} {metric.label} of about {metric.score(expected)}, "
-        f"against {metric.score(result.baseline_score)} with no model."
+        f"against {metric.score(result.baseline_score)} with no model.{_cut(result)}"
+    )
+
+
+def _cut(result: RunResult) -> str:
+    if (cut := result.cutoff) is None or cut.recall is None or cut.specificity is None:
+        return ""
+    return (
+        f" Cut at {cut.threshold:g}, it flags {cut.selection_rate:.0%} of rows, with recall of "
+        f"{cut.recall:.1%} and specificity of {cut.specificity:.1%}."
     )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel
 
 from prunery.results.ceiling import Ceiling
+from prunery.results.cutoff import OperatingPoint
 from prunery.spec import Label, Rule, Scoring, TaskName, TreeParams, doc
 from prunery.spec.params import GrowthName
 
@@ -28,6 +29,7 @@ DiagnosisCode = Literal[
     "dominant_feature",
     "row_order_drift",
     "rare_class",
+    "cutoff_not_met",
     "ceiling",
     "repeated_subjects",
     "copied_rows",
@@ -89,6 +91,7 @@ class OuterFold(BaseModel):
     depth: Depth
     params: Params
     shrinkage: Shrinkage
+    threshold: Annotated[float | None, doc("Under `cutoff`, where it cut.", None)] = None
 
 
 class Stability(BaseModel):
@@ -157,6 +160,7 @@ class TuningResult(BaseModel):
             {"guided": [_TREE]},
         ),
     ] = {}
+    cutoff: Annotated[OperatingPoint | None, doc("Null unless the spec has one.", None)] = None
     feature_importances: Annotated[
         dict[str, float], doc("Share of the fall in impurity, by column used.", {"tenure": 0.6})
     ]

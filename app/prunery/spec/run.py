@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from prunery.metrics import METRICS, Metric
+from prunery.spec.cutoff import Cutoff
 from prunery.spec.fields import Amount, Count, Label, Scoring, Seed, Strict, TaskName, choices, doc
 from prunery.spec.params import Grid
 
@@ -15,6 +16,7 @@ ROW_ORDER = "$row"
 """As `cv.time`: the file's own order is time order."""
 COPIES = "$copies"
 """As `cv.group`: rows that are equal, whatever their target, are a group."""
+MOST_SLICES = 20
 
 
 class Selection(Strict):
@@ -95,13 +97,27 @@ class RunSpec(Strict):
         dict[str, dict[str, Amount]] | None,
         doc("Cost by true label, then predicted label.", {"Yes": {"No": 5}, "No": {"Yes": 1}}),
     ] = None
+    cutoff: Annotated[
+        Cutoff | None, doc("Of two classes, where labels turn positive.", {"min_recall": 0.95})
+    ] = None
     features: Annotated[
         list[str] | None,
         choices("Columns to use; by default all but identifiers and free text.", ["tenure"]),
     ] = None
     exclude: Annotated[list[str], doc("Columns to leave out.", ["customerID"])] = []
     categorical: Annotated[list[str], doc("Number columns to split as categories.", ["zip"])] = []
-    weight: Annotated[str | None, doc("A column of row weights.", "exposure")] = None
+    weight: Annotated[str | None, doc("A column of row weights.", "sample_weight")] = None
+    exposure: Annotated[
+        str | None, doc("The target is a count: predict it per unit of this column.", "years")
+    ] = None
+    monotone: Annotated[
+        dict[str, Literal[-1, 0, 1]],
+        doc("Columns with which the prediction may only rise (1) or fall (-1).", {"tenure": -1}),
+    ] = {}
+    slices: Annotated[
+        list[str],
+        doc("Columns by which to break the evidence down.", ["gender"], max_length=MOST_SLICES),
+    ] = []
     preset: Annotated[Preset | None, doc("A ready grid and selection rule.", "rules")] = None
     grid: Annotated[
         Grid | None, doc("Values to try; `{}` tunes alpha alone.", {"min_samples_leaf": [1, 20]})
@@ -130,7 +146,7 @@ class RunSpec(Strict):
     @property
     def roles(self) -> list[str]:
         """The columns that play a part other than a feature's."""
-        roles = (self.target, self.weight, self.cv.group_column, self.cv.time_column)
+        roles = (self.target, self.weight, self.exposure, self.cv.group_column, self.cv.time_column)
         return [name for name in dict.fromkeys(roles) if name is not None]
 
 

@@ -29,8 +29,7 @@ def validation(
         run = runs.get(session, run_id)
         if run.model_id is None:
             raise Conflict(f"The model of {run_id} was deleted.", _tune_again(run_id))
-        model = models.get(session, run.model_id).frozen
-        slices = slices or model.slices
+        model, slices = models.get(session, run.model_id).frozen, slices or run.spec.slices
         columns = [each.column.name for each in datasets.get(session, run.dataset_id).columns]
         for name in slices:
             if name not in columns:

@@ -8,14 +8,18 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from prunery.arrays import Floats, Ints
-from prunery.engine.values import decide, tally_classes
+from prunery.arrays import Floats, Ints, Longs
+from prunery.engine.growth.node import FREE
+from prunery.engine.tree import Tree
+from prunery.engine.values import constrain, decide, tally_classes
 from prunery.errors import InvalidInput
+from prunery.metrics import METRICS
 from prunery.metrics.record import Metric, Prediction, sum_by
 from prunery.model.encoding import positions
 from prunery.model.frozen import Decision, FrozenModel
 from prunery.spec import Label, RunSpec
 from prunery.spec.params import ClassWeight, Criterion
+from prunery.tasks.monotone import by_feature
 
 _DOMINANT_SHARE = 0.85
 
@@ -35,6 +39,12 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
     positive: int | None = None
     costs: Floats | None = None
     """By true class, then predicted class."""
+    grows_by_cost: bool = False
+    """Otherwise any costs set only the labels."""
+    threshold: float | None = None
+    """If given, the label is positive where that class's probability is above this."""
+    monotone: Longs = FREE
+    """By feature, the direction of the second class's probability."""
 
     @classmethod
     def of(cls, spec: RunSpec, target: pl.Series, max_classes: int | None = None) -> Self:
@@ -45,19 +55,22 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
                 f"The target {spec.target!r} has {len(classes)} classes, above the limit of "
                 f"{max_classes}. If it is a number, check its type in the dataset."
             )
+        _check_options(spec, len(classes))
         if spec.positive_class is not None:
-            if len(classes) != 2:
-                raise InvalidInput("positive_class is only for a target with two classes.")
             positive = find_class(spec.positive_class, classes, "positive_class")
         class_weights = list(filter(None, spec.grid.class_weight if spec.grid else ()))
-        if spec.scoring and (spec.scoring == "neg_cost") != (spec.costs is not None):
-            raise InvalidInput(
-                "costs and scoring neg_cost go together: give costs, and no other scoring."
-            )
         if spec.costs is not None and class_weights:
             raise InvalidInput("costs already weighs the classes. Remove grid.class_weight.")
         costs = None if spec.costs is None else _cost_matrix(spec.costs, classes)
-        task = cls(classes, np.ones(len(classes)), positive, costs)
+        task = cls(
+            classes,
+            np.ones(len(classes)),
+            positive,
+            costs,
+            grows_by_cost=spec.scoring == "neg_cost",
+            threshold=spec.cutoff.threshold if spec.cutoff else None,
+            monotone=by_feature(spec.monotone, spec.features or (), 1 if positive else -1),
+        )
         for class_weight in class_weights:  # Each must name only classes.
             task.weighted(class_weight, np.empty(0), np.empty(0))
         return task
@@ -65,17 +78,36 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
     @classmethod
     def of_model(cls, model: FrozenModel, target: pl.Series) -> Self:
         """A model's task, for other labels, which may have more classes."""
-        classes, costs = classes_of(target), model.decision and model.decision.costs
-        if costs is not None and classes != model.classes:
-            raise InvalidInput("The table has classes that the model's costs do not cover.")
+        classes, decision = classes_of(target), model.decision or Decision(rule="most_probable")
+        threshold = decision.threshold if decision.rule == "threshold" else None
+        if classes != model.classes and (decision.costs or model.monotone or threshold is not None):
+            raise InvalidInput(
+                "The table has classes that the model's costs, cutoff or constraints do not cover."
+            )
         positive = classes.index(model.positive_class) if len(classes) == 2 else None  # type: ignore[arg-type]
-        return cls(classes, np.ones(len(classes)), positive, np.array(costs) if costs else None)
+        names = [feature.name for feature in model.features]
+        return cls(
+            classes,
+            np.ones(len(classes)),
+            positive,
+            np.array(decision.costs) if decision.costs else None,
+            grows_by_cost=model.scoring == "neg_cost",
+            threshold=threshold,
+            monotone=by_feature(model.monotone, names, 1 if positive else -1),
+        )
+
+    @property
+    def directions(self) -> list[int]:
+        """By feature, as the spec has them: for the positive class. Empty with no constraints."""
+        return [int(each if self.positive else -each) for each in self.monotone]
 
     def defaults(self, spec: RunSpec, target: pl.Series, notes: list[str]) -> dict[str, Any]:
         """The fields of a spec that the training target settles."""
         sizes = np.bincount(positions(target, self.classes)).tolist()
         scoring = spec.scoring or ("accuracy" if self.costs is None else "neg_cost")
-        if not (spec.scoring or spec.costs) and max(sizes) >= _DOMINANT_SHARE * len(target):
+        if spec.cutoff is not None:
+            scoring = spec.scoring or "roc_auc"
+        elif not (spec.scoring or spec.costs) and max(sizes) >= _DOMINANT_SHARE * len(target):
             scoring = "balanced_accuracy"
             notes.append(
                 f"{self.classes[sizes.index(max(sizes))]!r} holds {max(sizes) / len(target):.0%} "
@@ -92,7 +124,7 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
     def weighted(self, class_weight: ClassWeight, target: Floats, weight: Floats) -> Self:
         """The task with the class weights of one tree, which is grown on these rows."""
         weights = np.ones(len(self.classes))
-        if self.costs is not None:
+        if self.costs is not None and self.grows_by_cost:
             weights = self.costs.sum(axis=1)
         elif class_weight == "balanced":
             totals = sum_by(target.astype(np.intp), weight, len(weights))
@@ -128,13 +160,27 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
         """(nodes, outputs), before shrinkage."""
         return tally / node_weights[:, None]
 
+    def constrained(self, tree: Tree, values: Floats, node_weights: Floats) -> Floats:
+        """The values, held to the monotone constraints in every top of the tree."""
+        if not len(self.monotone):
+            return values
+        second = constrain(tree, self.monotone, values[:, 1], node_weights, keep_totals=False)
+        return np.column_stack([1 - second, second])
+
+    def cut_at(self, threshold: float | None) -> Self:
+        return replace(self, threshold=threshold)
+
     def labels(self, values: Floats) -> Ints:
+        if self.threshold is not None and self.positive is not None:
+            flagged = values[:, self.positive] > self.threshold
+            return np.where(flagged, self.positive, 1 - self.positive).astype(np.int32)
         return decide(values, self.class_weights, self.costs)[0]
 
     def errors(self, tally: Floats) -> Floats:
         """Each node's `error` risk as a leaf, by share of the whole tree's weight."""
-        whole = self.growth_weight(tally) if self.costs is None else self.node_weights(tally[:1])[0]
-        return decide(tally, self.class_weights, self.costs)[1] / float(whole)
+        costs = self.costs if self.grows_by_cost else None
+        whole = self.growth_weight(tally) if costs is None else self.node_weights(tally[:1])[0]
+        return decide(tally, self.class_weights, costs)[1] / float(whole)
 
     def for_one_leaf(self, metric: Metric) -> Self:
         """The task with the class weights that give the best constant label."""
@@ -164,12 +210,46 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
             # What is lost by mistaking each class, over getting it right.
             regret = weights if costs is None else np.diag(np.fliplr(costs)) - np.diag(costs)
             decision["threshold"] = float(regret[1 - positive] / regret.sum())
+        if self.threshold is not None:
+            decision = {"rule": "threshold", "threshold": self.threshold}
         return {
             "task": "classification",
             "classes": self.classes,
             "positive_class": None if positive is None else self.classes[positive],
             "decision": Decision(**decision),
         }
+
+
+def _check_options(spec: RunSpec, n_classes: int) -> None:
+    given = {
+        "positive_class": spec.positive_class is not None,
+        "cutoff": spec.cutoff is not None,
+        "monotone": any(spec.monotone.values()),
+    }
+    for field in filter(given.get, given):
+        if n_classes != 2:
+            raise InvalidInput(
+                f"{field} is only for a target with two classes, and {spec.target!r} has "
+                f"{n_classes}."
+            )
+    if spec.exposure is not None:
+        raise InvalidInput(f"exposure needs a count to predict, and {spec.target!r} holds classes.")
+    if spec.cutoff is not None and spec.costs is not None:
+        raise InvalidInput("cutoff and costs each set the labels. Give one of them.")
+    if spec.scoring == "neg_cost" and spec.costs is None:
+        raise InvalidInput("scoring neg_cost needs costs. Give them, or another scoring.")
+    if spec.scoring is None or METRICS[spec.scoring].reads != "labels":
+        return
+    if spec.costs is not None and spec.scoring != "neg_cost":
+        raise InvalidInput(
+            f"costs cannot go with scoring {spec.scoring}. Score by neg_cost, or by probabilities, "
+            "as neg_log_loss does: costs then set only the labels."
+        )
+    if spec.cutoff is not None and spec.cutoff.threshold is None:
+        raise InvalidInput(
+            f"cutoff sets the labels once the tree is chosen, so scoring {spec.scoring} cannot "
+            "choose it. Leave scoring out, or score by probabilities, as roc_auc does."
+        )
 
 
 def classes_of(target: pl.Series) -> list[Label]:

@@ -6,13 +6,17 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from prunery.arrays import Floats, Ints
-from prunery.engine.values import MEAN, SQUARES, WEIGHT, tally_moments
+from prunery.arrays import Floats, Ints, Longs
+from prunery.engine.growth.node import FREE
+from prunery.engine.tree import Tree
+from prunery.engine.values import MEAN, SQUARES, WEIGHT, constrain, tally_moments
 from prunery.errors import InvalidInput
+from prunery.metrics import METRICS
 from prunery.metrics.record import Metric, Prediction
 from prunery.model.frozen import FrozenModel
 from prunery.spec import Label, RunSpec
 from prunery.spec.params import ClassWeight, Criterion
+from prunery.tasks.monotone import by_feature
 
 
 class Regression(msgspec.Struct, frozen=True, tag=True):
@@ -22,6 +26,11 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
     classes: ClassVar[list[Label]] = []
     positive: ClassVar[None] = None
     costs: ClassVar[None] = None
+    threshold: ClassVar[None] = None
+
+    monotone: Longs = FREE
+    of_rates: bool = False
+    """Whether there is an exposure, so that predicted counts must add up to the observed ones."""
 
     @classmethod
     def of(cls, spec: RunSpec, target: pl.Series, max_classes: int | None = None) -> Self:
@@ -29,16 +38,28 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
             raise InvalidInput(
                 "costs and grid.class_weight are for classification, not regression."
             )
-        if spec.positive_class is not None:
-            raise InvalidInput("positive_class is only for a target with two classes.")
-        return cls()
+        for field in ("positive_class", "cutoff"):
+            if getattr(spec, field) is not None:
+                raise InvalidInput(f"{field} is only for a target with two classes.")
+        if spec.scoring and not METRICS[spec.scoring].allows(lowest := target.to_numpy().min()):
+            raise InvalidInput(
+                f"scoring {spec.scoring} is undefined for {spec.target!r}, which goes down to "
+                f"{lowest:g}. Gamma deviance needs values above 0, and the others none below 0."
+            )
+        return cls(by_feature(spec.monotone, spec.features or ()), spec.exposure is not None)
 
     @classmethod
     def of_model(cls, model: FrozenModel, target: pl.Series) -> Self:
-        return cls()
+        names = [feature.name for feature in model.features]
+        return cls(by_feature(model.monotone, names), model.exposure is not None)
+
+    @property
+    def directions(self) -> list[int]:
+        return list(map(int, self.monotone))
 
     def defaults(self, spec: RunSpec, target: pl.Series, notes: list[str]) -> dict[str, Any]:
-        return {"scoring": spec.scoring or "neg_root_mean_squared_error"}
+        usual = "neg_mean_poisson_deviance" if self.of_rates else "neg_root_mean_squared_error"
+        return {"scoring": spec.scoring or usual}
 
     def encode(self, target: pl.Series) -> Floats:
         return target.to_numpy().astype(np.float64)
@@ -63,6 +84,14 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
 
     def values(self, tally: Floats, node_weights: Floats) -> Floats:
         return tally[:, [MEAN]].copy()
+
+    def constrained(self, tree: Tree, values: Floats, node_weights: Floats) -> Floats:
+        if not len(self.monotone):
+            return values
+        return constrain(tree, self.monotone, values[:, 0], node_weights, self.of_rates)[:, None]
+
+    def cut_at(self, threshold: float | None) -> Self:
+        return self
 
     def labels(self, values: Floats) -> Ints:
         return np.empty(0, np.int32)

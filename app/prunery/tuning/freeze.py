@@ -1,5 +1,6 @@
 """A fitted tree as a frozen model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def freeze(
 ) -> FrozenModel:
     """`rows` are those that the tree was grown on, unless it was grown on all."""
     rows = training.all_rows if rows is None else rows
+    fitted = replace(fitted, task=fitted.task.cut_at(training.task.threshold))
     used, metric = set(fitted.tree.feature.tolist()), METRICS[scoring]
     task = fitted.task.for_one_leaf(metric) if used == {LEAF} else fitted.task
     predicted = fitted.predict(shrinkage, training.constant(metric, rows))
@@ -55,6 +57,11 @@ def freeze(
         scoring=scoring,
         weight=training.weight_column,
         exposure=training.exposure_column,
+        monotone={
+            feature.name: direction
+            for feature, direction in zip(training.features, task.directions, strict=False)
+            if direction
+        },
         slices=list(training.slices),
         params=params,
         shrinkage=shrinkage,

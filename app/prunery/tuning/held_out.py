@@ -1,7 +1,7 @@
 """Trees that selection picked, grown again without a fold, with their predictions for that fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class HeldOut:
     rows: Ints
     """The fold's, among the training rows."""
     routed: RoutedRows
+
+    def cut_at(self, threshold: float | None) -> "HeldOut":
+        if threshold is None:
+            return self
+        labels = self.fitted.task.cut_at(threshold).labels(self.predicted.values)
+        return replace(self, predicted=self.predicted._replace(labels=labels))
 
     def score(self, metric: Metric) -> float:
         """As the search scores a fold, which differs from scikit-learn where that has no score."""

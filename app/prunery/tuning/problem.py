@@ -34,6 +34,8 @@ def prepare(plan: Plan, table: Table, control: Control) -> Problem:
         task=TASKS[spec.task].of(spec, train.cells(spec.target)),
         seed=spec.seed,
         control=control,
+        exposure=spec.exposure,
+        slices=spec.slices,
     )
     structure = Structure.of(train, spec, plan.copies)
     groups = structure.copies if structure.groups is None else structure.groups

@@ -4,7 +4,7 @@
 worker searches a setting, and one concludes. Only after that may the ledger open the test rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import polars as pl
@@ -16,9 +16,10 @@ from prunery.evaluation.diagnosis.probes import count_duplicates
 from prunery.limits import Limits
 from prunery.model.frozen import FrozenModel
 from prunery.model.path_trees import PathTrees
-from prunery.results.tuning import Candidate, DepthCurve, TuningResult
+from prunery.results.tuning import Candidate, DepthCurve, Finding, TuningResult
 from prunery.spec import Rule, RunSpec
 from prunery.tables.table import Table
+from prunery.tuning.cutoff import choose_cut, operating_point
 from prunery.tuning.freeze import freeze_winner
 from prunery.tuning.planning.plan import Plan, plan_run
 from prunery.tuning.problem import Problem, prepare
@@ -47,14 +48,18 @@ def run_plan(plan: Plan, table: Table, control: Control) -> Outcome:
     # 2. Encode and sort the training rows.
     problem = prepare(plan, table, control)
     # 3. For each growth setting, grow a tree on each training set and score all its subtrees.
-    return conclude(problem, [search(problem, setting, control) for setting in plan.settings])
+    searches = [search(problem, setting, control) for setting in plan.settings]
+    return conclude(problem, searches, control)
 
 
-def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
+def conclude(problem: Problem, searches: list[SearchResult], control: Control) -> Outcome:
     plan, training, spec = problem.plan, problem.training, problem.plan.spec
-    # 4. Select one tree by cross-validation, and freeze it.
+    # 4. Select one tree by cross-validation, choose any cut-off for it, and freeze it.
     cv = CVSummary(plan, searches)
     selected, candidates = cv.choice(spec.selection.rule), cv.candidates()
+    cut = choose_cut(problem, problem.loops.final, selected, control)[0] if spec.cutoff else None
+    if cut is not None:
+        training = replace(training, task=training.task.cut_at(cut.threshold))
     model, path_trees = freeze_winner(training, *cv.winner(), selected, spec.scoring)
     # 5. Estimate the procedure: select again without each outer fold, and score the pick there.
     nested = cv.nested_cv(selected) if spec.cv.nested else None
@@ -78,7 +83,11 @@ def conclude(problem: Problem, searches: list[SearchResult]) -> Outcome:
         duplicate_rows=count_duplicates(training),
         diagnosis=[],
     )
+    if cut is not None:
+        result.cutoff = operating_point(problem, model, cut, selected, nested, control)
     # 6. Say what the figures mean.
     case = Case(spec, training, result, candidates, problem.loops.first_deal, plan.doubts)
     result.diagnosis = diagnose(case)
+    if result.cutoff and not result.cutoff.met:
+        result.diagnosis.insert(0, Finding(code="cutoff_not_met", message=result.cutoff.message))
     return Outcome(model, result, cv.path(), path_trees, candidates, cv.depth_curve())

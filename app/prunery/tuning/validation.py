@@ -64,7 +64,7 @@ class OutOfFold:
             else:
                 columns["truth"] = table.cells(spec.target)[row]
                 columns["prediction"] = scored.predicted[at]
-            for role, column in (("weight", spec.weight), ("exposure", scored.model.exposure)):
+            for role, column in (("weight", spec.weight), ("exposure", spec.exposure)):
                 if column is not None:
                     columns[role] = table.cells(column)[row]
             if spec.cv.repeats > 1:
@@ -83,7 +83,8 @@ def out_of_fold(
     splits = problem.loops.final.splits
 
     def regrown(i: int) -> tuple[HeldOut, FrozenModel]:
-        pick, fold = picks[i], held_out(problem, splits[i], picks[i], control)
+        pick = picks[i]
+        fold = held_out(problem, splits[i], pick, control).cut_at(pick.threshold)
         if not math.isclose(fold.score(spec.metric), pick.score, rel_tol=1e-6, abs_tol=1e-9):
             raise Conflict(
                 "This run kept no out-of-fold predictions, and they cannot be worked out: it was "
@@ -115,7 +116,7 @@ def validation(
         choices=predictor.labels.astype(np.int64),
         leaf=_leaves(predictor, table, folds.row[once]),
     )
-    names = dict.fromkeys(model.slices if slices is None else slices)
+    names = dict.fromkeys(folds.plan.spec.slices if slices is None else slices)
     return Validation(
         **dict(evidence_of(scored, (table.frame[name][folds.row] for name in names), in_leaves)),
         scoring=model.scoring,

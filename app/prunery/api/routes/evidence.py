@@ -11,6 +11,7 @@ from prunery.api.routes.run_details import CsvResponse
 from prunery.api.services import Service
 from prunery.results.validation import Validation
 from prunery.serving.answers import csv_rows
+from prunery.spec.run import MOST_SLICES
 from prunery.storage import evidence
 
 router = APIRouter(prefix="/v1/runs/{run_id}", tags=["runs"])
@@ -20,7 +21,7 @@ _CSV = text_reply("One line for each prediction.", {"text/csv": _EXAMPLE})
 
 Slices = Annotated[
     list[str] | None,
-    query("Columns in place of the spec's `slices`.", ["gender"], max_length=20),
+    query("Columns in place of the spec's `slices`.", ["gender"], max_length=MOST_SLICES),
 ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 from numpy.typing import NDArray
 
@@ -16,11 +16,13 @@ from prunery.api.declarations import (
     problems,
     text_reply,
 )
+from prunery.api.remedies import worded
 from prunery.api.services import Service
 from prunery.errors import Conflict
 from prunery.replies.common import Page
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
-from prunery.storage import datasets, models, runs
+from prunery.results.validation import Validation
+from prunery.storage import datasets, evidence, models, runs
 from prunery.tuning.planning.folds import DROPPED, TEST
 
 router = APIRouter(prefix="/v1/runs/{run_id}", tags=["runs"])
@@ -85,7 +87,7 @@ _HTML = text_reply("The report.", {"text/html": "<!doctype html>…"})
 
 
 @router.get("/report", response_class=HTMLResponse, responses=_HTML | problems(404, 409))
-def get_report(run_id: RunId, service: Service) -> HTMLResponse:
+def get_report(run_id: RunId, request: Request, service: Service) -> HTMLResponse:
     """One self-contained HTML file, which works offline: the verdict, charts, tree and rules.
 
     It shows the test as it stands, and never opens it.
@@ -93,6 +95,11 @@ def get_report(run_id: RunId, service: Service) -> HTMLResponse:
     # Importing Matplotlib would slow every start of the service.
     from prunery.report.document import FinishedRun, plotted_columns, render
 
+    validation: Validation | str
+    try:
+        validation = evidence.validation(service.database, run_id, service.settings.threads)
+    except Conflict as error:
+        validation = worded(request.app, str(error), error.remedies)
     with service.database.reading() as session:
         details = runs.details(session, run_id)
         run = views.run_view(session, run_id)
@@ -113,6 +120,7 @@ def get_report(run_id: RunId, service: Service) -> HTMLResponse:
             depth_curve=details.depth_curve,
             path_trees=details.path_trees,
             training_rows=table.frame[runs.plan(session, run_id).train_rows],
+            validation=validation,
         )
     disposition = f'inline; filename="{run.id}.html"'
     return HTMLResponse(render(finished), headers={"Content-Disposition": disposition})

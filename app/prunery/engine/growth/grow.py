@@ -19,14 +19,17 @@ from prunery.engine.growth.categorical import (
     list_smaller_side,
 )
 from prunery.engine.growth.columns import CATEGORY, ROW_MASK, Columns
+from prunery.engine.growth.monotone import HANDICAP, bound_children, bounded, root_bounds
 from prunery.engine.growth.node import (
     ENTROPY,
+    FREE,
     NO_SLOT,
     GrowthLimits,
     Node,
     Objective,
     Rows,
     Sums,
+    held_back,
     summarise,
 )
 from prunery.engine.growth.numeric import best_threshold, threshold_between
@@ -61,6 +64,7 @@ def grow_tree(
     limits: GrowthLimits,
     seed: int,
     stop: Flags,
+    monotone: Longs = FREE,
 ) -> tuple[Tree, Growth, Ints]:
     """Grow a tree on the ascending `row_ids`, and give the leaf of each of them.
 
@@ -68,7 +72,8 @@ def grow_tree(
     """
     n, slots, unit_weights = len(row_ids), max(n_classes, 1), bool((weight == 1).all())
     counts = np.arange(n + 1.0 if criterion == ENTROPY and unit_weights else 0.0)
-    objective = Objective(target, weight, criterion, counts * np.log2(np.maximum(counts, 1)))
+    xlogx = counts * np.log2(np.maximum(counts, 1))
+    objective = Objective(target, weight, criterion, xlogx, monotone)
     ids = row_ids.astype(np.uint32)
     rows = Rows(ids, np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights)
     slot_of_class, class_of_slot = np.full((2, n_classes), NO_SLOT, np.uint32)
@@ -80,10 +85,10 @@ def grow_tree(
         nodes=2 * max(n // limits.min_leaf, 1), codes=n * min(most_levels, n.bit_length() + 1)
     )
     leaf_of = np.empty(len(target), np.int32)
+    bounds = root_bounds(len(tree.left) if len(monotone) else 0)
 
-    n_nodes, n_codes = _grow(
-        columns, objective, limits, rows, sums, levels, pending, work, tree, growth, leaf_of, stop
-    )
+    working = rows, sums, levels, pending, work, bounds
+    n_nodes, n_codes = _grow(columns, objective, limits, *working, tree, growth, leaf_of, stop)
     if stop[0]:
         raise Cancelled
     return (
@@ -112,6 +117,7 @@ def _grow(
     levels: Levels,
     pending: Pending,
     work: Work,
+    bounds: Floats,
     tree: Tree,
     growth: Growth,
     leaf_of: Ints,
@@ -126,6 +132,9 @@ def _grow(
         end = start + growth.rows[index]
         node = summarise(objective, rows, sums, start, end)
         growth.impurity[index] = node.impurity
+        if len(bounds):
+            node = bounded(objective, node, rows.id[start], bounds[index])
+            growth.impurity[index] += node.weight * held_back(objective, node, node.mean)
         tree.levels_start[index] = n_codes
         spans = pending.spans[top, : pending.live[top]]
         _draw_columns(work.draw[: len(spans)], pending.key[top], limits.max_features)
@@ -141,6 +150,10 @@ def _grow(
 
         middle = partition_rows(columns, tree, index, entries, rows.id, start, end, work)
         tree.left[index], n_codes = n_nodes, tree.levels_stop[index]
+        if len(bounds):
+            direction = objective.monotone[tree.feature[index]] * np.isfinite(tree.threshold[index])
+            sides = rows.id[start:middle], rows.id[middle:end]
+            bound_children(objective, direction, *sides, bounds[index], bounds[n_nodes:])
         left_at, right_at = (top + 1, top) if middle - start <= end - middle else (top, top + 1)
         key, any_open = pending.key[top], False
         for side, (at, first, last) in enumerate(
@@ -222,11 +235,13 @@ def _choose_split(
                     columns, column, count, node, rows, levels, out
                 )
         else:
+            handicap = HANDICAP if node.bounds.sense and objective.monotone[column] else 1.0
             gain, below, above, gaps_left = best_threshold(
-                columns, column, entries, objective, limits, node, rows, sums, to_beat
+                columns, column, entries, objective, limits, node, rows, sums, to_beat * handicap
             )
-            if gain > to_beat:
-                feature, best_gain, best_entries, to_beat = column, gain, entries, gain + node.tie
+            if gain > to_beat * handicap:
+                feature, best_gain, best_entries = column, gain, entries
+                to_beat = gain / handicap + node.tie
                 lower, upper, missing_left, n_codes = below, above, gaps_left, 0
 
     tree.feature[index], tree.missing_left[index] = feature, missing_left

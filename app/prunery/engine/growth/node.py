@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunery.arrays import Floats, Indexes
+from prunery.arrays import Floats, Indexes, Longs
 from prunery.engine.growth.logarithm import log2
 from prunery.engine.jit import step
 
@@ -26,6 +26,9 @@ TIE = 1e-11
 
 NO_SLOT = 2**32 - 1
 
+FREE = np.zeros(0, np.int64)
+"""As `monotone`: no column is constrained."""
+
 
 class Objective(NamedTuple):
     """What one tree learns from. Arrays cover every row of the columns."""
@@ -36,6 +39,8 @@ class Objective(NamedTuple):
     criterion: int
     xlogx: Floats
     """x log2 x for each row count, when every weight is 1. Otherwise empty."""
+    monotone: Longs = FREE
+    """By column, 1 if the mean target may only rise with it, -1 if only fall, and else 0."""
 
 
 class GrowthLimits(NamedTuple):
@@ -70,6 +75,15 @@ class Sums(NamedTuple):
     class_of_slot: Indexes
 
 
+class Bounds(NamedTuple):
+    """What monotone constraints allow the means of a node and of its children."""
+
+    lower: float
+    upper: float
+    sense: int
+    """1 if the node's mean rises with the target, -1 if it falls, and 0 with no constraints."""
+
+
 class Node(NamedTuple):
     rows: int
     weight: float
@@ -81,6 +95,7 @@ class Node(NamedTuple):
     tie: float
     reach: float
     """With one slot: no row's residual is further than this from 0."""
+    bounds: Bounds
 
 
 @step
@@ -127,7 +142,7 @@ def _of_numbers(
             impurity += rows.weight[i] * mean
     scale = 1.0 if objective.criterion == SQUARED_ERROR else 1 / mean
     impurity = max(impurity, 0.0)
-    return Node(len(rows.id), weight, impurity, mean, 1, scale, TIE * impurity, reach)
+    return Node(len(rows.id), weight, impurity, mean, 1, scale, TIE * impurity, reach, _free())
 
 
 @step
@@ -141,7 +156,7 @@ def _of_two_classes(objective: Objective, rows: Rows, weight: float, others: flo
     impurity = class_impurity(objective, weight, terms) if others else 0.0
     # The chi-squared statistic is never below the information gain in nats.
     scale = 2.0 if objective.criterion == GINI else 1 / (share * (1 - share) * np.log(2))
-    return Node(len(rows.id), weight, impurity, share, 1, scale, TIE * weight, reach)
+    return Node(len(rows.id), weight, impurity, share, 1, scale, TIE * weight, reach, _free())
 
 
 @step
@@ -161,7 +176,12 @@ def _of_classes(objective: Objective, rows: Rows, sums: Sums, weight: float, ori
     if slots <= 2:
         return _of_two_classes(objective, rows, weight, sums.total[1] if slots == 2 else 0.0)
     impurity = class_impurity(objective, weight, terms)
-    return Node(len(rows.id), weight, impurity, 0.0, slots, 0.0, TIE * weight, 0.0)
+    return Node(len(rows.id), weight, impurity, 0.0, slots, 0.0, TIE * weight, 0.0, _free())
+
+
+@step
+def _free() -> Bounds:
+    return Bounds(-np.inf, np.inf, 0)
 
 
 @step
@@ -180,6 +200,39 @@ def class_impurity(objective: Objective, weight: float, terms: float) -> float:
 @step
 def residual_gain(objective: Objective, node: Node, weight: float, residual: float) -> float:
     """In a one-slot node, the gain of cutting off rows with this total weight and residual."""
+    gain = _free_gain(objective, node, weight, residual)
+    if not node.bounds.sense:
+        return gain
+    rest = node.weight - weight
+    lost = weight * held_back(objective, node, node.mean + residual / weight)
+    lost += rest * held_back(objective, node, node.mean - residual / rest)
+    if not lost:
+        return gain
+    gain -= lost - node.weight * held_back(objective, node, node.mean)
+    # Beyond a bound, any stray row at a column's end would gain a little, and be cut off in turn.
+    return gain if gain > node.impurity / node.rows else -np.inf
+
+
+@step
+def held_back(objective: Objective, node: Node, mean: float) -> float:
+    """The impurity, per unit of weight, that is added by holding a mean within the bounds."""
+    held = min(max(mean, node.bounds.lower), node.bounds.upper)
+    if held == mean:
+        return 0.0
+    if objective.criterion == GINI or objective.criterion == SQUARED_ERROR:
+        return node.scale * (mean - held) ** 2
+    if objective.criterion == POISSON:
+        return _log_ratio(mean, held) - mean + held
+    return float((_log_ratio(mean, held) + _log_ratio(1 - mean, 1 - held)) / np.log(2))
+
+
+@step
+def _log_ratio(x: float, y: float) -> float:
+    return float(x * np.log(x / max(y, 1e-300))) if x > 0 else 0.0
+
+
+@step
+def _free_gain(objective: Objective, node: Node, weight: float, residual: float) -> float:
     rest = node.weight - weight
     if objective.criterion == GINI or objective.criterion == SQUARED_ERROR:
         return node.scale * residual**2 * node.weight / (weight * rest)

@@ -62,7 +62,10 @@ def best_threshold(
         # The cut found last is the lowest on the way down, so there it takes the ties.
         margin = -node.tie if side else node.tie
         if node.slots == 1:
-            gain, last = _sweep_residuals(run, objective, limits, node, rows, to_beat, margin)
+            lean = node.bounds.sense and node.bounds.sense * objective.monotone[column]
+            gain, last = _sweep_residuals(
+                run, objective, limits, node, rows, to_beat, margin, lean if side else -lean
+            )
         elif len(run) > columns.distinct[column] * node.slots:
             gain, last = _sweep_values(run, objective, limits, node, rows, sums, to_beat, margin)
         else:
@@ -90,8 +93,12 @@ def _sweep_residuals(
     rows: Rows,
     to_beat: float,
     margin: float,
+    lean: int,
 ) -> tuple[float, int]:
-    """The best gain above `to_beat`, and the last entry moved to reach it (else -1)."""
+    """The best gain above `to_beat`, and the last entry moved to reach it (else -1).
+
+    Unless `lean` is 0, it is the sign that the moved rows' residual must have.
+    """
     best, last = to_beat, -1
     weight = residual = 0.0
     per_gain = 1 / (node.scale * node.weight)
@@ -108,7 +115,7 @@ def _sweep_residuals(
             # Almost every cut fails this first test, which needs no division and no logarithm.
             if residual * residual <= bound * weight * (node.weight - weight):
                 continue
-            if _ends_value(run, i) and fits(limits, node, i + 1, weight):
+            if residual * lean >= 0 and _ends_value(run, i) and fits(limits, node, i + 1, weight):
                 gain = residual_gain(objective, node, weight, residual)
                 if gain > to_beat:
                     best, last, to_beat = gain, i, gain + margin

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from prunery.arrays import LARGEST
 from prunery.builders import guided
 from prunery.errors import InvalidInput
 from prunery.limits import GIB, Limits
@@ -13,9 +14,6 @@ from prunery.tables.table import Table
 from prunery.tasks import TASKS, Task
 from prunery.tuning.planning.dependence.dates import order_of
 from prunery.tuning.search.grid import settings_of, size_of
-
-_LARGEST = 1e100
-"""Squares and weighted sums of larger numbers could overflow."""
 
 
 def check_names(spec: RunSpec, table: Table) -> None:
@@ -26,6 +24,9 @@ def check_names(spec: RunSpec, table: Table) -> None:
         "exclude": spec.exclude,
         "categorical": spec.categorical,
         "weight": [spec.weight],
+        "exposure": [spec.exposure],
+        "monotone": list(spec.monotone),
+        "slices": spec.slices,
         "cv.group": [spec.cv.group_column],
         "cv.time": [spec.cv.time_column],
     }
@@ -35,25 +36,38 @@ def check_names(spec: RunSpec, table: Table) -> None:
                 close = difflib.get_close_matches(name[:200], table.columns, 1)
                 hint = f"Did you mean {close[0]!r}?" if close else "See the dataset's columns."
                 raise InvalidInput(f"{field} names {name!r}, which is not a column. {hint}")
-            if name == spec.target and field in ("weight", "cv.group", "cv.time"):
+            if name == spec.target and field not in (
+                "target",
+                "features",
+                "exclude",
+                "categorical",
+                "slices",
+            ):
                 raise InvalidInput(f"{field} cannot be the target, {name!r}.")
 
     kinds = [
         ("weight", spec.weight, ("number",)),
+        ("exposure", spec.exposure, ("number",)),
         ("cv.time", spec.cv.time, ("number", "datetime")),
     ]
     kinds += [("categorical", n, ("number", "category", "boolean")) for n in spec.categorical]
+    ordered = [name for name, direction in spec.monotone.items() if direction]
+    kinds += [("monotone", name, ("number", "boolean", "datetime")) for name in ordered]
     for field, name, allowed in kinds:
         if name in table.columns and (kind := table.columns[name].type) not in allowed:
             raise InvalidInput(
                 f"{field} needs a {' or '.join(allowed)} column, but {name!r} is a {kind} column."
             )
+    for name in set(ordered).intersection(spec.categorical):
+        raise InvalidInput(f"monotone needs {name!r} in order, so it cannot be in categorical.")
+    if spec.exposure is not None and spec.exposure == spec.weight:
+        raise InvalidInput(f"exposure already weighs the rows by {spec.weight!r}. Remove weight.")
     if spec.cv.time is not None and (spec.cv.group is not None or spec.cv.repeats > 1):
         raise InvalidInput("cv.time fixes the folds, so it cannot go with cv.group or cv.repeats.")
 
 
 def check_cells(spec: RunSpec, table: Table) -> None:
-    """Rows with a target have a usable weight and time."""
+    """Rows with a target have a usable weight, exposure and time."""
     labelled = table.cells(spec.target).is_not_null()
     if not labelled.any():
         raise InvalidInput(f"The target {spec.target!r} is missing in every row.")
@@ -68,13 +82,17 @@ def check_cells(spec: RunSpec, table: Table) -> None:
     time = spec.cv.time_column
     if time is not None and table.cells(time).has_nulls() and order_of(table.cells(time)) is None:
         refuse(time, pl.Series.is_null, "is missing")
-    if spec.weight is not None:
-        refuse(spec.weight, pl.Series.is_null, "is missing")
-        refuse(spec.weight, lambda w: ~w.is_between(0, _LARGEST), "is a negative or vast weight")
+    for role, name in (("weight", spec.weight), ("exposure", spec.exposure)):
+        if name is not None:
+            refuse(name, pl.Series.is_null, "is missing")
+            refuse(name, lambda w: ~w.is_between(0, LARGEST), f"is a negative or vast {role}")
     if spec.task == "regression":
-        refuse(spec.target, lambda y: y.abs() > _LARGEST, f"is beyond {_LARGEST}")
-        if spec.grid is not None and "poisson" in (spec.grid.criterion or ()):
+        refuse(spec.target, lambda y: y.abs() > LARGEST, f"is beyond {LARGEST}")
+        if spec.exposure or (spec.grid is not None and "poisson" in (spec.grid.criterion or ())):
             refuse(spec.target, lambda y: y < 0, "is negative, which poisson forbids,")
+        if spec.exposure is not None:
+            counts, problem = table.cells(spec.target), "is 0, or all but, for a count that is not,"
+            refuse(spec.exposure, lambda exposure: counts > LARGEST * exposure, problem)
 
 
 def check_target(spec: RunSpec, target: pl.Series) -> None:

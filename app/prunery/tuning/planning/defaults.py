@@ -5,7 +5,7 @@ from typing import Any
 from prunery.builders import lookahead
 from prunery.metrics import METRICS
 from prunery.spec import Grid, ResolvedSpec, RunSpec
-from prunery.spec.params import GrowthName
+from prunery.spec.params import Criterion, GrowthName
 from prunery.spec.run import CrossValidation, Preset, Selection
 from prunery.tasks import TASKS
 
@@ -16,11 +16,13 @@ _PRESET_SELECTION: dict[Preset | None, dict[str, Any]] = {
     "accuracy": {"rule": "best"},
 }
 
+_OF_THE_TASK = ("positive_class", "scoring", "costs", "cutoff", "exposure", "grid")
 _DEPENDENTS = {
-    "target": ("task", "positive_class", "scoring", "costs", "features", "grid"),
-    "task": ("positive_class", "scoring", "costs", "grid"),
+    "target": ("task", *_OF_THE_TASK, "monotone", "features"),
+    "task": _OF_THE_TASK,
     "scoring": ("costs",),
-    "costs": ("scoring", "grid"),
+    "costs": ("scoring", "cutoff", "grid"),
+    "exposure": ("task", "positive_class", "scoring", "grid", "selection"),
     "preset": ("grid", "selection", "ceiling"),
 }
 """When a field changes, what an earlier run resolved these others to no longer holds."""
@@ -33,6 +35,8 @@ def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     for name in given.keys() & _DEPENDENTS.keys():
         if given[name] != fields[name]:
             stale.update(_DEPENDENTS[name])
+    if spec.cutoff is not None and earlier.cutoff is None:
+        stale.update(["costs"] + ["scoring"] * (earlier.metric.reads == "labels"))
     if earlier.grid == _default_grid(earlier):
         stale.add("grid")  # It follows the scoring and the size budget, which may have changed.
     if given.get("features") is None and ("features" in stale or "features" in given):
@@ -42,14 +46,14 @@ def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     for name in given.keys() & fields.keys() & {"selection", "cv", "test"}:
         given[name] = fields[name] | given[name]
     if "features" in fields:
-        roles = (given.get("weight"), given.get("cv", {}).get("group"))
+        roles = (given.get("weight"), given.get("exposure"), given.get("cv", {}).get("group"))
         fields["features"] = [name for name in fields["features"] if name not in roles] or None
     return RunSpec.model_validate(fields | given)
 
 
 def _displaced(spec: RunSpec, earlier: CrossValidation) -> dict[str, None]:
     """An earlier run's group and time, which it may have chosen, if `spec` rules them out."""
-    in_use = (spec.target, spec.weight, *(spec.features or ()))
+    in_use = (spec.target, spec.weight, spec.exposure, *(spec.features or ()))
     displaced = {
         "group": spec.cv.time is not None or earlier.group in filter(None, in_use),
         "time": earlier.time_column is not None
@@ -61,7 +65,9 @@ def _displaced(spec: RunSpec, earlier: CrossValidation) -> dict[str, None]:
 def with_defaults(spec: RunSpec, notes: list[str]) -> ResolvedSpec:
     """Resolve the selection, folds and grid of a spec whose other fields are settled."""
     given = spec.selection.model_dump(exclude_unset=True)
-    selection = spec.selection.model_copy(update=_PRESET_SELECTION.get(spec.preset, {}) | given)
+    # Counts are so noisy that a band of their standard error would drop real differences in rate.
+    usual = ({"rule": "best"} if spec.exposure else {}) | _PRESET_SELECTION.get(spec.preset, {})
+    selection = spec.selection.model_copy(update=usual | given)
     cv = spec.cv
     if cv.nested and cv.inner_folds is None and (cv.folds == 2 or cv.time is not None):
         cv = cv.model_copy(update={"inner_folds": cv.folds})
@@ -69,7 +75,7 @@ def with_defaults(spec: RunSpec, notes: list[str]) -> ResolvedSpec:
     grid = spec.grid or _default_grid(spec)
     if grid.model_fields_set == {"growth"} and grid.growth != ["greedy"]:
         grid = _grid_for(spec, grid.growth)
-    filled = {"criterion": grid.criterion or [TASKS[spec.task].criteria[0]]}
+    filled = {"criterion": grid.criterion or [_usual_criterion(spec)]}
     grid = grid.model_copy(update=filled | _budget_limits(grid, selection, notes))
     ceiling = spec.preset == "accuracy" if spec.ceiling is None else spec.ceiling
     return ResolvedSpec(**dict(spec) | {"grid": grid, "ceiling": ceiling})
@@ -87,6 +93,11 @@ def _budget_limits(grid: Grid, selection: Selection, notes: list[str]) -> dict[s
     return limits
 
 
+def _usual_criterion(spec: RunSpec) -> Criterion:
+    of_counts = spec.exposure is not None or METRICS[str(spec.scoring)].power is not None
+    return "poisson" if of_counts else TASKS[spec.task].criteria[0]
+
+
 def _default_grid(spec: RunSpec) -> Grid:
     task = TASKS[spec.task]
     grid = Grid(
@@ -95,15 +106,24 @@ def _default_grid(spec: RunSpec) -> Grid:
         max_depth=[spec.selection.max_depth],
         class_weight=list(METRICS[str(spec.scoring)].class_weights),
     )
+    if _usual_criterion(spec) == "poisson":
+        grid.criterion = ["poisson"]
+    if spec.exposure is not None:
+        grid.min_samples_leaf = [0.001, 0.005, 0.02]
     if spec.preset == "baseline":
-        grid.criterion, grid.min_samples_leaf = [task.criteria[0]], [5]
+        grid.criterion, grid.min_samples_leaf = [_usual_criterion(spec)], [5]
     elif spec.preset == "accuracy":
         small = lookahead.suits(spec.selection)
         return _grid_for(spec, ["greedy", "lookahead", "guided"] if small else ["greedy", "guided"])
+    if spec.cutoff is not None and spec.cutoff.threshold is None:
+        # Pruning leaves too few probabilities to cut near an aim. Shrinkage does its work instead.
+        grid.min_samples_leaf = [0.01] if spec.preset == "baseline" else [0.005, 0.01, 0.02, 0.05]
+        grid.pruning_risk, grid.ccp_alpha = ["impurity"], [0.0]
     return grid
 
 
 def _grid_for(spec: RunSpec, growth: list[GrowthName]) -> Grid:
     """The default grid, with one criterion and leaf size: more would only win more by luck."""
     grid = _default_grid(spec.model_copy(update={"preset": "baseline"}))
-    return grid.model_copy(update={"growth": growth, "min_samples_leaf": [1]})
+    sizes = [1] if grid.ccp_alpha == "path" else grid.min_samples_leaf
+    return grid.model_copy(update={"growth": growth, "min_samples_leaf": sizes})

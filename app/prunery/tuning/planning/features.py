@@ -21,6 +21,7 @@ def choose_features(
     `unfit` holds the columns that are already known to have a reason.
     """
     roles = {spec.target: "target", spec.weight: "weight", spec.cv.group: "cv.group"}
+    roles[spec.exposure] = "exposure"
     for name in spec.features or ():
         if name in roles:
             raise InvalidInput(f"features names {name!r}, which is the {roles[name]} column.")

@@ -120,9 +120,10 @@ def _seal(spec: RunSpec, table: Table, copies: Longs | None, notes: list[str]) -
     ):
         if name is not None and (gaps := rows.cells(name).null_count()):
             notes.append(f"{gaps:,} rows with no {name!r} {fate}.")
-    if spec.weight is not None:
-        weightless = labelled & (table.cells(spec.weight).to_numpy() == 0)
-        places[weightless] = DROPPED
-        if weightless.any():
-            notes.append(f"Dropped {np.count_nonzero(weightless)} rows with a weight of 0.")
+    for role, name in (("a weight", spec.weight), ("an exposure", spec.exposure)):
+        if name is not None:
+            weightless = (places != DROPPED) & (table.cells(name).to_numpy() == 0)
+            places[weightless] = DROPPED
+            if weightless.any():
+                notes.append(f"Dropped {np.count_nonzero(weightless)} rows with {role} of 0.")
     return places

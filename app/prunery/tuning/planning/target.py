@@ -36,7 +36,8 @@ def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
         return spec
     task: TaskName = "classification"
     if kind == "number" and spec.target not in spec.categorical:
-        task = _task_of_numbers(spec, table.cells(spec.target).drop_nulls(), notes)
+        target = table.cells(spec.target).drop_nulls()
+        task = "regression" if spec.exposure else _task_of_numbers(spec, target, notes)
     return spec.model_copy(update={"task": task})
 
 
@@ -63,7 +64,12 @@ def _implied_task(spec: RunSpec) -> TaskName | None:
     if spec.scoring is not None:
         return "regression" if METRICS[spec.scoring].reads == "numbers" else "classification"
     grid = spec.grid
-    if spec.costs or spec.positive_class is not None or (grid and any(grid.class_weight)):
+    if (
+        spec.costs
+        or spec.cutoff
+        or spec.positive_class is not None
+        or (grid and any(grid.class_weight))
+    ):
         return "classification"
     criteria = set((grid and grid.criterion) or ())
     if criteria.intersection(TASKS["regression"].criteria):

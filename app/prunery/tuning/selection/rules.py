@@ -13,12 +13,15 @@ from prunery.spec import ResolvedSpec, Rule
 
 _STRENGTHS = {"regression": (0.0, 10.0, 50.0, 200.0), "classification": (1.0, 10.0, 50.0, 200.0)}
 """Any strength above 0 keeps a probability from being exactly 0 or 1."""
+_FOR_RARE_EVENTS = (1000.0, 4000.0)
 _BANDS: dict[Rule, float] = {"best": 0.0, "half_se": 0.5, "one_se": 1.0}
 _SAME_SCORE = 1e-11
 
 
 def strengths_of(spec: ResolvedSpec) -> tuple[float, ...]:
-    return _STRENGTHS[spec.task] if spec.shrinkage == "auto" else (spec.shrinkage,)
+    if spec.shrinkage != "auto":
+        return (spec.shrinkage,)
+    return _STRENGTHS[spec.task] + (_FOR_RARE_EVENTS if spec.exposure else ())
 
 
 def needs_log_loss(spec: ResolvedSpec) -> bool:

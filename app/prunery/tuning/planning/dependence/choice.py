@@ -25,7 +25,7 @@ class Dependence:
 
     @classmethod
     def of(cls, table: Table, spec: RunSpec) -> Self:
-        barred = {spec.target, spec.weight or spec.target}
+        barred = {spec.target, *filter(None, (spec.weight, spec.exposure))}
         subject, chronology = find_subject(table, barred), find_chronology(table, barred)
         return cls(subject, chronology, count_copies(table, spec.target))
 
