@@ -16,12 +16,18 @@ if TYPE_CHECKING:
     from prunery.errors import NotFound as NotFound
     from prunery.errors import PruneryError as PruneryError
     from prunery.errors import TooLarge as TooLarge
+    from prunery.estimators.loaded import LoadedModel as LoadedModel
+    from prunery.estimators.loaded import load as load
+    from prunery.estimators.trees import PruneryClassifier as PruneryClassifier
+    from prunery.estimators.trees import PruneryRegressor as PruneryRegressor
 
 _NAMES = {
     "client.connection": ["Denied", "Unreachable"],
     "client.handles": ["Model", "Run"],
     "client.workflow": ["Client", "RunFailed"],
     "errors": ["Busy", "Conflict", "InvalidInput", "NotFound", "PruneryError", "TooLarge"],
+    "estimators.loaded": ["LoadedModel", "load"],
+    "estimators.trees": ["PruneryClassifier", "PruneryRegressor"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -1,6 +1,6 @@
 """How a caller steers long work: its threads, its progress, and stopping it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from typing import TypeVar
@@ -22,8 +22,20 @@ class Control:
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
         self.fraction = 0.0
+        self._part, self._parts = 0, 1
         self.stop_flag = np.zeros(1, np.bool_)
         """An array, so that a running kernel sees it change."""
+
+    @property
+    def overall(self) -> float:
+        """The share that is done of all the parts. `fraction` is that of the current one."""
+        return (self._part + self.fraction) / self._parts
+
+    def in_parts(self, items: Sequence[_In]) -> Iterator[_In]:
+        """The items, each of which is an equal part of the work."""
+        for part, item in enumerate(items):
+            self.fraction, self._part, self._parts = 0.0, part, len(items)
+            yield item
 
     def stop(self) -> None:
         """Make the work raise `Cancelled` promptly, even from the middle of a tree."""

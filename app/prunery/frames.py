@@ -1,16 +1,17 @@
-"""Tables in memory, from pandas, polars, NumPy or plain lists, as polars columns.
+"""Tables in memory, from pandas, polars, NumPy or plain lists.
 
-Only the container changes here. What a column means is decided as it is for an uploaded file.
+Only the container changes here, to Arrow. What a column means is then decided as for any upload.
 """
 
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+import pyarrow as pa
 
 from prunery.errors import InvalidInput
 from prunery.tables.cells import series_of
@@ -20,18 +21,19 @@ Frame = Any
 """A pandas or polars DataFrame, a dict of columns, a list of records, or a 2-D array."""
 
 
-def to_polars(frame: Frame) -> pl.DataFrame:
-    columns = columns_of(frame)
-    series = [to_series(cells).alias(name) for name, cells in columns.items()]
-    if len(heights := set(map(len, series))) > 1:
+def to_arrow(frame: Frame) -> pa.Table:
+    columns = {name: _as_arrow(cells) for name, cells in columns_of(frame).items()}
+    if len(heights := set(map(len, columns.values()))) > 1:
         raise InvalidInput(f"The columns differ in length, from {min(heights)} to {max(heights)}.")
-    return pl.DataFrame(series)
+    return pa.table(columns)
 
 
-def columns_of(frame: Frame) -> Mapping[str, Any]:
+def columns_of(frame: Frame) -> dict[str, Any]:
     """Each column by name, as it came. Those of an array are `x0`, `x1` and so on."""
-    if isinstance(frame, pl.LazyFrame) or hasattr(frame, "to_batches"):
-        frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+    if hasattr(type(frame), "toarray"):
+        raise InvalidInput("A sparse matrix is not supported. Make it dense with toarray().")
+    if isinstance(frame, pl.LazyFrame | pa.Table):
+        frame = pl.DataFrame(frame) if isinstance(frame, pa.Table) else frame.collect()
     if isinstance(frame, pl.DataFrame):
         return frame.to_dict()
     if is_pandas(frame, "DataFrame") or isinstance(frame, Mapping):
@@ -41,7 +43,7 @@ def columns_of(frame: Frame) -> Mapping[str, Any]:
             repeated = named(name for name, count in counts.items() if count > 1)
             raise InvalidInput(f"More than one column is named {repeated}. Rename them.")
         return columns
-    if is_records(frame):
+    if _is_records(frame):
         names = dict.fromkeys(name for record in frame for name in record)
         return {str(name): [record.get(name) for record in frame] for name in names}
     array = np.asarray(frame, object if isinstance(frame, Sequence) else None)
@@ -53,13 +55,16 @@ def columns_of(frame: Frame) -> Mapping[str, Any]:
     return {f"x{i}": cells for i, cells in enumerate(array.T)}
 
 
+def has_names(frame: Frame) -> bool:
+    """Whether its columns go by name, rather than by position."""
+    if is_pandas(frame, "DataFrame"):
+        return isinstance(next(iter(frame.columns), ""), str)
+    return isinstance(frame, pl.DataFrame | pl.LazyFrame | pa.Table | Mapping) or _is_records(frame)
+
+
 def is_pandas(value: object, kind: str) -> bool:
     """Asked without importing pandas, which is slow to import and need not be installed."""
     return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
-
-
-def is_records(frame: Frame) -> bool:
-    return isinstance(frame, list | tuple) and bool(frame) and isinstance(frame[0], Mapping)
 
 
 def with_categories(spec: dict[str, Any], frame: Frame, types: Mapping[str, str]) -> dict[str, Any]:
@@ -74,69 +79,42 @@ def with_categories(spec: dict[str, Any], frame: Frame, types: Mapping[str, str]
     return spec | {"categorical": list(dict.fromkeys([*spec.get("categorical", ()), *declared]))}
 
 
+def _is_records(frame: Frame) -> bool:
+    return isinstance(frame, list | tuple) and bool(frame) and isinstance(frame[0], Mapping)
+
+
 def _is_categorical(dtype: object) -> bool:
     return isinstance(dtype, pl.Categorical | pl.Enum) or is_pandas(dtype, "CategoricalDtype")
 
 
-def to_series(cells: Any) -> pl.Series:
-    """One column, with null for each of the ways in which its library writes a gap."""
+def _as_arrow(cells: Any) -> pa.Array | pa.ChunkedArray:
+    """With null for each of the ways in which the column's library writes a gap."""
+    dtype: Any = getattr(cells, "dtype", None)
     if isinstance(cells, pl.Series):
-        return _from_objects(cells.to_list()) if cells.dtype == pl.Object else cells
-    if is_pandas(cells, "Series") or is_pandas(cells, "Index"):
-        return _from_pandas(cells)
-    if isinstance(cells, str) or not (isinstance(cells, Sequence) or np.ndim(cells) == 1):
+        if dtype != pl.Object:
+            return (cells.cast(pl.String) if _is_categorical(dtype) else cells).to_arrow()
+    elif isinstance(cells, str) or not (isinstance(cells, Sequence) or np.ndim(cells) == 1):
         raise InvalidInput(f"A column must be a list or an array, not {cells!r:.60}.")
-    return _from_objects(cells) if isinstance(cells, Sequence) else _from_numpy(np.asarray(cells))
-
-
-def _from_pandas(cells: Any) -> pl.Series:
-    array, dtype = cells.array, cells.dtype
-    if is_pandas(dtype, "CategoricalDtype"):
-        codes = pl.Series(array.codes)
-        return _from_pandas(dtype.categories).gather(codes.set(codes < 0, None))
-    if is_pandas(dtype, "DatetimeTZDtype"):
-        return _from_numpy(array.tz_convert(None).to_numpy())
-    if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(array.__arrow_array__())
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_numpy(np.asarray(array))
-    if dtype.kind in "biuf":  # Nullable, so that the gaps are a mask beside the values.
-        values = _from_numpy(cells.to_numpy(dtype.type, na_value=dtype.type(0)))
-        return values.set(pl.Series(np.asarray(cells.isna())), None)
-    return _from_objects(cells.to_numpy(object, na_value=None).tolist())
-
-
-def _from_numpy(cells: Any) -> pl.Series:
-    match cells.dtype.kind:
-        case "b" | "i" | "u" | "f":
-            return pl.Series(np.ascontiguousarray(cells, cells.dtype.newbyteorder("=")))
-        case "M" | "m":
-            return pl.Series(cells.astype(f"{cells.dtype.kind}8[us]"))
-        case "c":
-            raise InvalidInput("Complex data not supported. Give each part a column of its own.")
-    return _from_objects((cells.astype(str) if cells.dtype.kind == "S" else cells).tolist())
-
-
-def _from_objects(values: Sequence[Any]) -> pl.Series:
-    if not set(map(type, values)) <= {str, int, bool, type(None)}:
-        values = list(map(_plain, values))
-    return series_of(values)
+    elif is_pandas(dtype, "CategoricalDtype"):
+        codes = getattr(cells, "array", cells).codes
+        return _as_arrow(dtype.categories).take(pa.array(codes, mask=codes < 0))
+    elif is_pandas(dtype, "PeriodDtype"):
+        return _as_arrow(cells.array.start_time)
+    elif getattr(dtype, "kind", None) == "c":
+        raise InvalidInput("Complex data not supported. Give each part a column of its own.")
+    elif not is_pandas(dtype, "IntervalDtype"):
+        with suppress(pa.ArrowException, TypeError, OverflowError, UnicodeError):
+            array = pa.array(cells, from_pandas=True)
+            if not pa.types.is_null(array.type):
+                return array
+    return series_of(list(map(_plain, cells))).to_arrow()
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.datetime64):
-        value = value.astype("M8[us]")
-    if isinstance(value, np.generic):
-        value = float(str(value)) if isinstance(value, np.floating) else value.item()
-    is_gap = type(value).__name__ in ("NAType", "NaTType") or (
-        isinstance(value, float) and value != value
-    )
-    return None if is_gap else value
-
-
-def frame_of_records(records: Sequence[BaseModel]) -> pl.DataFrame:
-    """A row for each record. A tree's parameters get a column each."""
-    rows = [record.model_dump() for record in records]
-    for row in rows:
-        row |= row.pop("params", {})
-    return to_polars(rows) if rows else pl.DataFrame()
+    """One of a column's values of mixed types."""
+    if isinstance(value, np.floating):
+        value = float(str(value))
+    elif isinstance(value, np.generic):
+        value = value.item()
+    is_nan = isinstance(value, float) and value != value
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value

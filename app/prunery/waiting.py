@@ -33,6 +33,13 @@ def progress_bar(wanted: bool | None = None, delay: float = 1) -> Iterator[Show]
         yield show
 
 
+def tell(message: str) -> None:
+    """A line on standard error, above any bar."""
+    from tqdm import tqdm
+
+    tqdm.write(message, sys.stderr)
+
+
 def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     """Ctrl-C then reaches the caller at once, and the work does not keep the process alive."""
     future: Future[_Result] = Future()

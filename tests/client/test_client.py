@@ -69,6 +69,7 @@ def test_from_a_frame_to_an_alias(either, table, tmp_path):
 
     assert run.model.test().pristine
     assert run.model.own_test.status == "evaluated"
+    assert run.model.evidence().confusion_matrix.drop("truth").to_numpy().sum() == 80
     assert either.list_looks(model_id=run.model_id).total == 1
     child = run.model.refit()
     child.alias("client-churn", force=True)

@@ -117,6 +117,21 @@ def test_a_subject_is_found_unless_a_flag_turns_that_off(remote):
     assert run["spec"]["cv"]["group"] is None
 
 
+def test_from_a_sealed_run_to_an_alias(remote, table):
+    run = json.loads(prunery(remote, *TUNE, "--sealed", "--json").stdout)
+    model = run["model_id"]
+    assert "contract = monthly" in prunery(remote, "evidence", run["id"], "--slice=contract").stdout
+    assert "95% interval" in prunery(remote, "test", model).stdout
+    child = prunery(remote, "refit", model).stdout.strip()
+    prunery(remote, "alias", "from-the-shell", child)
+    leaves = pl.read_csv(prunery(remote, "leaves", "from-the-shell").stdout.encode())
+    assert leaves["rows"].sum() == table.height
+    assert "CASE" in prunery(remote, "export", child, "--format=sql").stdout
+
+    other = json.loads(prunery(remote, *TUNE, "--max-leaves=2", "--json").stdout)["model_id"]
+    assert f"`prunery test {other} --reuse`" in prunery(remote, "test", other, code=1).stderr
+
+
 def test_predictions_are_the_services_own(service, remote, model, table):
     rows = table.with_row_index("id").with_columns(
         contract=pl.col("contract").replace("monthly", "?!")

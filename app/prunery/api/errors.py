@@ -17,6 +17,7 @@ from prunery.api.remedies import worded
 from prunery.errors import Busy, Conflict, InvalidInput, NoSpace, NotFound, PruneryError, TooLarge
 from prunery.logs import request_id
 from prunery.replies.common import Problem
+from prunery.spec.faults import MAX_FAULTS, in_words
 from prunery.storage.database import Unavailable
 from prunery.text import scrubbed
 
@@ -34,7 +35,6 @@ _STATUSES = {
     Unavailable: 503,
     NoSpace: 503,
 }
-_MAX_FAULTS = 5
 
 
 def problem(
@@ -69,7 +69,7 @@ def problem_for(scope: Scope, error: BaseException) -> Response:
             )
     if isinstance(error, RequestValidationError):
         faults = dict.fromkeys(map(_in_words, error.errors()))
-        return problem(scope, 422, " ".join(list(faults)[:_MAX_FAULTS]))
+        return problem(scope, 422, " ".join(list(faults)[:MAX_FAULTS]))
     if isinstance(error, HTTPException):
         if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             return problem(scope, 413, too_large(scope, scope[MAX_BODY_SIZE_SCOPE_KEY]))
@@ -96,18 +96,4 @@ def _in_words(fault: dict[str, Any]) -> str:
         return f"The body is not valid JSON at character {place[0]}: {fault['ctx']['error']}."
     if not place and (isinstance(given, bytes) or fault["type"] == "missing"):
         return "Send a JSON object as the body, with Content-Type: application/json."
-    # Pydantic names the branch of a union as if it were a field.
-    steps = [str(step) for step in place if not _is_type_name(step)]
-    field = ".".join(steps) or source
-    if fault["type"] == "extra_forbidden":
-        return f"{field}: there is no such field. Check its spelling against /docs."
-    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-    shown = "" if isinstance(given, dict | list) else f" (got {given!r:.80})"
-    return f"{field}: {message}{shown}."
-
-
-def _is_type_name(step: str | int) -> bool:
-    names = ("bool", "int", "float", "str")
-    return isinstance(step, str) and (
-        step in names or "[" in step or step.startswith("constrained-")
-    )
+    return in_words(fault, place, source)

@@ -38,7 +38,6 @@ def _show(folder: Path) -> None:
         click.echo(f"  {dataset.n_rows} rows and {len(dataset.columns)} columns")
 
         _step("Tuning a tree", "POST /v1/runs")
-        click.echo("  The first run on a machine compiles the tree kernels, which takes a while.")
         run = client.tune(dataset, "diagnosis")
         click.echo(f"  The run {run.status}.\n\n{verdict(run)}")
 

@@ -1,6 +1,10 @@
 """The `prunery` command. A subcommand is imported only when it runs, so `--help` is instant."""
 
+import atexit
+import os
 import signal
+import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +16,12 @@ from prunery.errors import PruneryError
 COMMANDS = {
     "tune": ("prunery.cli.tune", "Tune a tree on a file, and write its report."),
     "predict": ("prunery.cli.predict", "Predict a file's rows, as CSV on standard output."),
+    "evidence": ("prunery.cli.evidence", "Print a run's out-of-fold metrics or predictions."),
+    "test": ("prunery.cli.models", "Open a model's test, or score it on fresh rows."),
+    "refit": ("prunery.cli.models", "Grow a model again on all of its rows."),
+    "alias": ("prunery.cli.models", "Point an alias at a model."),
+    "leaves": ("prunery.cli.models", "Print a model's leaves as CSV."),
+    "export": ("prunery.cli.models", "Write a model as data, rules, a drawing or code."),
     "drift": ("prunery.cli.monitor", "Compare a model's traffic with its training rows."),
     "serve": ("prunery.cli.serve", "Run the API and the web pages."),
     "worker": ("prunery.cli.serve", "Run a worker that takes tuning jobs from the broker."),
@@ -24,6 +34,16 @@ _EXIT_CODES = {"RunFailed": 3, "Unreachable": 4, "Busy": 4}
 
 
 class _LazyGroup(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        """Once all else has ended, skip the fifth of a second that unloading libraries takes."""
+        codes: list[int] = []
+        atexit.register(_leave, codes)  # The first to be registered is the last to run.
+        try:
+            self.main(*args, **kwargs)
+        except SystemExit as ending:
+            codes += [ending.code] if isinstance(ending.code, int) else []
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -56,6 +76,13 @@ class _LazyGroup(click.Group):
             for note in getattr(interrupt, "__notes__", ()):
                 click.echo(note, err=True)
             ctx.exit(128 + signal.SIGINT)
+
+
+def _leave(codes: list[int]) -> None:
+    for code in codes:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

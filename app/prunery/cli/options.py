@@ -53,6 +53,7 @@ def _ref(_ctx: click.Context, _param: click.Parameter, given: str) -> str:
 
 
 model_argument = click.argument("model", callback=_ref)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the whole reply.")
 read_option = click.option(
     "--read",
     metavar="NAME=VALUE",

@@ -1,6 +1,7 @@
 """Showing users' text, and advice, on a terminal."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 
 from prunery.errors import Call, Remedy, SetOption
@@ -12,14 +13,39 @@ _LAYOUT = "\n\u2068\u2069"
 
 def worded(cause: str, remedies: Sequence[Remedy]) -> str:
     """A cause with its remedies, in the command line's words."""
-    sentences = [cause]
+    sentences, elsewhere = [cause], []
     for remedy in remedies:
         if isinstance(remedy, SetOption):
             value = "VALUE" if remedy.value is None else shlex.quote(remedy.value)
             sentences.append(f"To {remedy.purpose}, add --read {remedy.option}={value}.")
-    if purposes := [remedy.purpose for remedy in remedies if isinstance(remedy, Call)]:
-        sentences.append(f"To {' or '.join(purposes)}, use the pages or API of `prunery serve`.")
+        elif command := _command(remedy):
+            sentences.append(f"To {remedy.purpose}, run `prunery {command}`.")
+        else:
+            elsewhere.append(remedy.purpose)
+    if elsewhere:
+        sentences.append(f"To {' or '.join(elsewhere)}, use the pages or API of `prunery serve`.")
     return " ".join(sentences)
+
+
+def _command(call: Call) -> str | None:
+    given = call.arguments
+    if call.operation == "score_model":
+        return (
+            f"test {given['ref']}"
+            + " FILE" * ("dataset_id" in given)
+            + " --reuse" * ("reuse" in given)
+        )
+    if call.operation == "set_alias":
+        return f"alias {given['name']} {given['model_id']}" + " --force" * ("force" in given)
+    return None
+
+
+def write(content: bytes) -> None:
+    """A file's content: as it is into a file or pipe, and inert on a terminal."""
+    if sys.stdout.isatty():
+        content = inert(content.decode(errors="replace")).encode()
+    sys.stdout.buffer.write(content)
+    sys.stdout.buffer.flush()
 
 
 def inert(text: str) -> str:

@@ -59,9 +59,12 @@ def table_body(data: Data) -> Body:
 
 
 def _parquet(frame: Data) -> bytes:
-    from prunery.frames import to_polars  # Slow to import, and files have no need of it.
+    # Slow to import, and files have no need of them.
+    from pyarrow import parquet
 
-    to_polars(frame).write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
+    from prunery.frames import to_arrow
+
+    parquet.write_table(to_arrow(frame), file := io.BytesIO(), write_statistics=False)
     return file.getvalue()
 
 

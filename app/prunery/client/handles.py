@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -14,18 +14,23 @@ from pydantic import BaseModel, Field, PrivateAttr
 from prunery.advice import advice
 from prunery.client.bodies import Data
 from prunery.errors import Conflict
+from prunery.notebook.findings import Findings
 from prunery.replies.common import Page
 from prunery.replies.datasets import DatasetView
 from prunery.replies.models import AliasView, ModelDetails
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import RunView
-from prunery.results.testing import HoldoutResult
+from prunery.results.testing import HoldoutResult, RunResult
+from prunery.results.tuning import Candidate, DepthCurve
+from prunery.results.validation import Validation
 from prunery.waiting import progress_bar
 
 if TYPE_CHECKING:
     import polars as pl
 
     from prunery.client.routes import Read, Routes
+    from prunery.estimators.loaded import LoadedModel
+    from prunery.notebook.evidence import Evidence
 
 _Item = TypeVar("_Item")
 _POLL_SECONDS = 0.5
@@ -39,7 +44,7 @@ class _Handle(BaseModel):
         self._client = client
 
 
-class Run(_Handle, RunView):
+class Run(_Handle, RunView, Findings):
     """One tuning job."""
 
     is_new: bool = Field(False, exclude=True)
@@ -79,15 +84,15 @@ class Run(_Handle, RunView):
 
     def path(self) -> "pl.DataFrame":
         """The selected setting's pruning path, largest tree first."""
-        return _frame(self._all(self._client.pruning_path))
+        from prunery.notebook.tables import frame_of
 
-    def candidates(self) -> "pl.DataFrame":
-        """Each combination of the grid at its best alpha, best first."""
-        return _frame(self._all(self._client.candidates))
+        return frame_of(self._all(self._client.pruning_path))
 
-    def depth_curve(self) -> "pl.DataFrame":
-        """Training and CV scores against `max_depth` alone."""
-        return _frame(self._client.depth_curve(self.id).items)
+    def out_of_fold(self) -> "pl.DataFrame":
+        """Each training `row` as predicted by the tree that was tuned without its `fold`."""
+        from prunery.notebook.tables import with_labels
+
+        return with_labels(self._client.out_of_fold_predictions(self.id), self.model.classes)
 
     def splits(self) -> "pl.DataFrame":
         """Each `row`, from 0, and its `fold`: a number, `test` or `dropped`."""
@@ -98,6 +103,27 @@ class Run(_Handle, RunView):
         file = Path(path or f"{self.id}.html")
         file.write_text(self._client.get_report(self.id), "utf-8")
         return file
+
+    def _repr_html_(self) -> str | None:
+        from prunery.notebook.display import verdict_html
+
+        if self.result is None or self.model_id is None:
+            return None
+        return verdict_html(self.result, self.spec, self.model.download())
+
+    def _result(self) -> RunResult:
+        if self.result is None:
+            raise Conflict(f"Run {self.id} has no result: its status is {self.status}.")
+        return self.result
+
+    def _candidates(self) -> list[Candidate]:
+        return self._all(self._client.candidates)
+
+    def _validation(self, slices: Sequence[str] | None) -> Validation:
+        return self._client.get_validation(self.id, slices)
+
+    def _depth_curve(self) -> DepthCurve:
+        return self._client.depth_curve(self.id)
 
     def _update(self, latest: "Run") -> Self:
         vars(self).update({name: getattr(latest, name) for name in RunView.model_fields})
@@ -145,6 +171,15 @@ class Model(_Handle, ModelDetails):
         self.own_test, self.tests = latest.own_test, latest.tests
         return result
 
+    def evidence(self, test: HoldoutResult | None = None) -> "Evidence":
+        """The evidence in a result of `test`, by default its own test's. This takes no look."""
+        from prunery.notebook.evidence import Evidence
+
+        test = test or self.own_test
+        if test is None or test.evidence is None:
+            raise Conflict(f"Model {self.id} has no evidence from a test. Its run has the folds'.")
+        return Evidence(test.evidence, test.confusion_matrix)
+
     def refit(self) -> "Model":
         """A child model with the same parameters, grown on all rows, test rows included."""
         return self._client.refit(self.id)
@@ -154,6 +189,18 @@ class Model(_Handle, ModelDetails):
         alias = self._client.set_alias(name, self.id, force)
         self.aliases = sorted({*self.aliases, name})
         return alias
+
+    def download(self) -> "LoadedModel":
+        """The model, to predict in this process with no service."""
+        from prunery.estimators.loaded import load
+
+        return load(self.export())
+
+    def leaf_table(self) -> "pl.DataFrame":
+        """Each leaf's rule, what its training rows showed, and what it serves."""
+        from prunery.notebook.tables import leaf_frame
+
+        return leaf_frame(self._client.list_leaves(self.id), self.classes)
 
     def rules(self) -> str:
         return self.export("rules").decode()
@@ -166,6 +213,9 @@ class Model(_Handle, ModelDetails):
     ) -> None:
         """Write an export. `prunery.load` reads the default format."""
         Path(path).write_bytes(self.export(format, dialect))
+
+    def _repr_html_(self) -> str:
+        return self.download()._repr_html_()
 
     def _dataset_id(self, data: Data | DatasetView) -> str | None:
         if data is None:
@@ -182,9 +232,3 @@ class Model(_Handle, ModelDetails):
 def _reword(test: HoldoutResult | None) -> None:
     if test and test.cause:
         test.message = " ".join([test.cause, *advice(test.remedies)])
-
-
-def _frame(items: list[Any]) -> "pl.DataFrame":
-    from prunery.frames import frame_of_records
-
-    return frame_of_records(items)

@@ -15,10 +15,13 @@ from anyio.from_thread import BlockingPortalProvider
 from starlette.types import Message
 
 from prunery.api.main import create_app
+from prunery.errors import Cancelled
 from prunery.queue import Endings
 from prunery.settings import Settings, load_settings
 from prunery.storage import runs, units
 from prunery.storage.database import Database, Unavailable
+from prunery.tuning.warm import announcing
+from prunery.waiting import tell
 from prunery_workers.work import Worker
 
 URL = "http://localhost"
@@ -52,6 +55,8 @@ class LocalStore(httpx.BaseTransport):
         answer = self._portal.start_task_soon(self._answer, request)
         try:
             return answer.result()
+        except Cancelled:
+            raise KeyboardInterrupt from None
         finally:
             answer.cancel()
 
@@ -88,6 +93,7 @@ class LocalStore(httpx.BaseTransport):
 
         scope = {
             "type": "http",
+            "asgi": {"spec_version": "2.4"},
             "method": request.method,
             "scheme": "http",
             "path": request.url.path,
@@ -95,7 +101,11 @@ class LocalStore(httpx.BaseTransport):
             "headers": [(name.lower(), value) for name, value in request.headers.raw],
             "client": ("127.0.0.1", 0),
         }
-        await self._app(scope, receive, send)
+        try:
+            await self._app(scope, receive, send)
+        except KeyboardInterrupt:
+            # polars raises it in any thread that is at work, and it would end the event loop.
+            raise Cancelled from None
         return httpx.Response(start["status"], headers=start["headers"], stream=content)
 
 
@@ -141,13 +151,14 @@ class _Tuner:
         while not self._closed:
             self._changed.wait(_LOOK_SECONDS if self._runs else None)
             self._changed.clear()
-            with suppress(Unavailable):
+            with suppress(Unavailable, KeyboardInterrupt):  # See `_answer`.
                 if self._runs:
                     self._work_on(frozenset(self._runs))
 
     def _work_on(self, run_ids: frozenset[str]) -> None:
         self._worker.only = run_ids
-        self._worker.work()
+        with announcing(tell):
+            self._worker.work()
         with self._database.reading() as session:
             self._runs -= {run_id for run_id in run_ids if not runs.is_active(session, run_id)}
             _, expired = units.backlog(session)

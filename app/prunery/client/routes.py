@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from prunery.client.bodies import Body, Data, file_name, json_body, table_body
 from prunery.client.connection import Connection, Unreachable
@@ -17,9 +17,11 @@ from prunery.replies.datasets import DatasetView
 from prunery.replies.models import AliasView, LookView, ModelSummary
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import Status
+from prunery.results.leaves import Leaf
 from prunery.results.monitoring import TrafficDrift
 from prunery.results.testing import HoldoutResult
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
+from prunery.results.validation import Validation
 from prunery.spec import RunSpec
 
 if TYPE_CHECKING:
@@ -135,6 +137,20 @@ class Routes:
         content = self.connection.send("GET", _at("runs", run_id, "splits")).content
         return pl.read_csv(content, infer_schema=False).cast({"row": pl.Int64})
 
+    def out_of_fold_predictions(self, run_id: str) -> "pl.DataFrame":
+        """Labels are text, as the CSV has them. A run's `out_of_fold` gives them their own type."""
+        import polars as pl
+
+        content = self.connection.send("GET", _at("runs", run_id, "predictions")).content
+        table = pl.read_csv(content, infer_schema=False)
+        numbers = pl.exclude("truth", "prediction").cast(pl.Float64)
+        return table.with_columns(numbers).cast(
+            {pl.selectors.matches("^(row|fold|repeat)$"): pl.Int64}
+        )
+
+    def get_validation(self, run_id: str, slices: Sequence[str] | None = None) -> Validation:
+        return self._get(Validation, _at("runs", run_id, "validation"), slices=slices)
+
     def get_report(self, run_id: str) -> str:
         """One self-contained HTML page."""
         return self.connection.send("GET", _at("runs", run_id, "report")).text
@@ -147,6 +163,9 @@ class Routes:
     def get_model(self, ref: str) -> Model:
         """By its id or an alias."""
         return self._get(Model, _at("models", ref))
+
+    def list_leaves(self, ref: str) -> list[Leaf]:
+        return self._get(RootModel[list[Leaf]], _at("models", ref, "leaves")).root
 
     def delete_model(self, ref: str) -> None:
         self.connection.send("DELETE", _at("models", ref))

@@ -20,8 +20,13 @@ from prunery.tables.table import Table
 def run(data: bytes, reading: Reading) -> tuple[Table, pl.DataFrame]:
     """The typed table, and the columns to keep as sent."""
     reading = reading.model_copy(update={"notes": [], "row_notes": []})
-    cells, like = _read_cells(unpacked(data, reading), reading), reading.like
+    cells = _read_cells(unpacked(data, reading), reading)
     del data
+    return type_cells(cells, reading)
+
+
+def type_cells(cells: Cells, reading: Reading) -> tuple[Table, pl.DataFrame]:
+    like = reading.like
     if not cells.height or not (cells.columns or like is not None):
         raise InvalidInput("The file has no rows of data. Send at least one below the header.")
     if like is None:

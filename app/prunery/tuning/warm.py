@@ -1,6 +1,7 @@
 """Compiling the kernels, or loading them from the cache, before anyone has to wait for them."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 
 import numpy as np
@@ -25,6 +26,14 @@ _REHEARSALS = (
     {"target": "number", "scoring": "neg_mean_absolute_error"},
 )
 """Between them, these tiny runs call every kernel."""
+
+
+def announcing(announce: Callable[[str], None]) -> AbstractContextManager[None]:
+    """For work that is not warmed first, and so compiles only the kernels that it calls."""
+    listening: AbstractContextManager[None] = event.install_listener(
+        "numba:compile", _Notice(announce)
+    )
+    return listening
 
 
 def warm(announce: Callable[[str], None]) -> None:

@@ -37,6 +37,10 @@ def read_arrow(data: bytes, kind: str, reading: Reading) -> Cells:
         raise InvalidInput(f"The {kind} file uses a feature that cannot be read: {error}") from None
     except (pa.ArrowInvalid, OSError, UnicodeError):
         raise InvalidInput(f"The {kind} file is damaged or cut short. Send it again.") from None
+    return cells_of(table, reading)
+
+
+def cells_of(table: pa.Table, reading: Reading) -> Cells:
     check_shape(table.num_rows, table.num_columns, reading.limits)
     columns = []
     for field, column in zip(table.schema, table.columns, strict=True):
