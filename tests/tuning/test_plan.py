@@ -123,7 +123,9 @@ def test_listed_alphas_meet_a_size_budget(fields):
     ("y", "task", "scoring", "positive"),
     [
         (["stay", "stay", "churn"], "classification", "accuracy", "churn"),
-        ([True, True, False], "classification", "accuracy", False),
+        ([True, True, False], "classification", "accuracy", True),
+        ([1, 1, 0], "classification", "accuracy", 1),
+        (["Yes", "Yes", "no"], "classification", "accuracy", "Yes"),
         ([1, 2], "classification", "accuracy", 2),
         ([0] * 9 + [1], "classification", "balanced_accuracy", 1),
         ([1.0, 2.5, 3.0], "regression", "neg_root_mean_squared_error", None),

@@ -90,7 +90,11 @@ class RunSpec(Strict):
         None
     )
     positive_class: Annotated[
-        Label | None, doc("Of two classes, the one to detect; by default the rarer.", "Yes")
+        Label | None,
+        doc(
+            "Of two classes, the one to detect; by default the affirmative one, or else the rarer.",
+            "Yes",
+        ),
     ] = None
     scoring: Annotated[Scoring | None, doc("What selection maximises.", "f1")] = None
     costs: Annotated[

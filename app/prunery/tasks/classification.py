@@ -22,6 +22,16 @@ from prunery.spec.params import ClassWeight, Criterion
 from prunery.tasks.monotone import by_feature
 
 _DOMINANT_SHARE = 0.85
+_NO_AND_YES = (
+    ("0", "1"),
+    ("-1", "1"),
+    ("false", "true"),
+    ("f", "t"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+)
 
 
 class Classification(msgspec.Struct, frozen=True, tag=True):
@@ -113,7 +123,7 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
                 f"{self.classes[sizes.index(max(sizes))]!r} holds {max(sizes) / len(target):.0%} "
                 "of the training rows, so scoring is balanced_accuracy."
             )
-        positive = sizes[1] <= sizes[0] if self.positive is None else self.positive
+        positive = _usual_positive(self.classes, sizes) if self.positive is None else self.positive
         label = self.classes[positive] if len(sizes) == 2 else None
         return {"scoring": scoring, "positive_class": label}
 
@@ -250,6 +260,14 @@ def _check_options(spec: RunSpec, n_classes: int) -> None:
             f"cutoff sets the labels once the tree is chosen, so scoring {spec.scoring} cannot "
             "choose it. Leave scoring out, or score by probabilities, as roc_auc does."
         )
+
+
+def _usual_positive(classes: list[Label], sizes: list[int]) -> int:
+    """Of the first two classes, the one that says yes, or else the rarer."""
+    words = [str(label).lower() for label in classes[:2]]
+    if (pair := tuple(sorted(words))) in _NO_AND_YES:
+        return words.index(pair[1])
+    return int(sizes[1] <= sizes[0])
 
 
 def classes_of(target: pl.Series) -> list[Label]:
