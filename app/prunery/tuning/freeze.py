@@ -11,7 +11,7 @@ from prunery.builders.training import Training
 from prunery.engine.tree import LEAF, route
 from prunery.metrics import METRICS
 from prunery.metrics.record import Prediction
-from prunery.model.frozen import FrozenModel, Nodes
+from prunery.model.frozen import Feature, FrozenModel, Nodes
 from prunery.model.path_trees import PathTrees
 from prunery.results.tuning import Candidate
 from prunery.spec import Scoring, TreeParams
@@ -47,12 +47,7 @@ def freeze(
     return FrozenModel(
         **task.model_fields(),
         target=training.target_column,
-        features=[
-            feature
-            if i in used or not feature.levels
-            else feature.model_copy(update={"levels": []})
-            for i, feature in enumerate(training.features)
-        ],
+        features=[_feature(training, i, i in used) for i in range(len(training.features))],
         nodes=_nodes(training, rows, fitted, predicted),
         scoring=scoring,
         weight=training.weight_column,
@@ -68,6 +63,16 @@ def freeze(
         seed=training.seed,
         feature_importances=_importances(training, fitted),
     )
+
+
+def _feature(training: Training, index: int, used: bool) -> Feature:
+    """Only a column that the tree splits on keeps its levels, or has its range."""
+    feature, cells = training.features[index], training.columns.values[index]
+    if not used:
+        return feature.model_copy(update={"levels": []}) if feature.levels else feature
+    if feature.levels is not None or feature.column.type == "boolean":
+        return feature
+    return feature.model_copy(update={"range": (float(np.nanmin(cells)), float(np.nanmax(cells)))})
 
 
 def _nodes(training: Training, rows: Ints, fitted: FittedTree, predicted: Prediction) -> Nodes:
