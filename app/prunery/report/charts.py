@@ -13,15 +13,18 @@ from typing import Any, Concatenate, Literal, ParamSpec
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.dates import DateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from prunery.arrays import Floats
+from prunery.evaluation.drift import MODERATE, SHIFTED
 from prunery.metrics import Metric
 from prunery.report import ticks
 from prunery.report.path import PathView
 from prunery.report.regions import Regions
+from prunery.results.monitoring import DayDrift
 from prunery.results.testing import Residuals
 from prunery.results.tuning import Candidate, DepthCurve, Measured, TuningResult
 
@@ -176,6 +179,23 @@ def residual_bands(axes: Axes, residuals: Residuals) -> None:
     axes.errorbar(predicted, mean, sd, fmt="o", markersize=5, color=_CV, ecolor="#a9c2df")
     axes.grid(axis="y")
     _number_axes(axes)
+
+
+@_chart
+def drift_chart(axes: Axes, days: Sequence[DayDrift]) -> None:
+    """The axis is linear up to the first limit, and then logarithmic."""
+    x, psi = date2num([day.day for day in days]), [day.psi or 0 for day in days]
+    top = 1.5 * max(*psi, 2 * SHIFTED)
+    axes.axhspan(MODERATE, SHIFTED, color=_OVERFIT, alpha=0.5, linewidth=0)
+    axes.axhspan(SHIFTED, top, color=_OVERFIT, linewidth=0)
+    axes.plot(x, psi, "o-", color=_CV, linewidth=1.7, markersize=4, clip_on=False)
+    axes.set_yscale("symlog", linthresh=MODERATE, linscale=0.5)
+    marks = [mark for mark in (0, MODERATE, SHIFTED, 1, 3, 10) if mark < top]
+    axes.set_yticks(marks, [f"{mark:g}" for mark in marks])
+    axes.set(ylim=(0, top), xlim=(min(x[0], x[-1] - 6) - 0.5, x[-1] + 0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(DateFormatter("%d %b"))
+    axes.grid(axis="y")
 
 
 def _scores(

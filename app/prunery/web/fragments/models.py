@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from prunery import views
 from prunery.errors import NotFound
+from prunery.evaluation.drift import Reference
 from prunery.exports import wording
 from prunery.model.rules import Rules, isolated
 from prunery.storage import aliases, datasets
@@ -17,6 +18,7 @@ from prunery.web.rendering import Store, render
 router = APIRouter(prefix="/models/{ref}")
 
 _DATASETS_OFFERED = 200
+_DAYS_SHOWN = 30
 
 
 @router.get("")
@@ -39,6 +41,19 @@ def rule_of_leaf(ref: str, leaf: int, database: Store, gaps: bool = False) -> st
         observed=wording.observed(frozen, leaf),
         observed_title=wording.observed_title(frozen),
     )
+
+
+@router.get("/drift")
+def drift(ref: str, database: Store) -> str:
+    with database.reading() as session:
+        model = aliases.model(session, ref)
+        found = views.drift_view(session, model.id, Reference(model.frozen), _DAYS_SHOWN)
+    chart = None
+    if judged := [day for day in found.days if day.psi is not None]:
+        from prunery.report.charts import drift_chart  # Matplotlib would slow every start.
+
+        chart = drift_chart(judged)
+    return render("model/drift", drift=found, judged=judged, chart=chart, days=_DAYS_SHOWN)
 
 
 def about_model(session: Session, ref: str) -> dict[str, Any]:
