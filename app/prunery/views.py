@@ -14,7 +14,7 @@ from prunery.replies.common import Page
 from prunery.replies.datasets import ColumnView, DatasetView
 from prunery.replies.models import DecisionView, FeatureView, ModelSummary, ModelView
 from prunery.replies.runs import Progress, RunView, Status
-from prunery.results.monitoring import DayDrift, Tally, TrafficDrift
+from prunery.results.monitoring import DayDrift, Monitoring, Tally, TrafficDrift
 from prunery.results.testing import RunResult
 from prunery.storage import aliases, datasets, ledger, monitoring, runs, units
 from prunery.storage.schema import Dataset, Model, Run, page
@@ -124,6 +124,11 @@ def drift_view(session: Session, model_id: str, reference: Reference, days: int)
         whole.add(each.tally)
         by_day.append(DayDrift(**dict(reference.drift(each.tally)), day=each.day))
     return TrafficDrift(**dict(reference.drift(whole)), model_id=model_id, days=by_day)
+
+
+def monitoring_page(session: Session, model_id: str, limit: int, offset: int) -> Page[Monitoring]:
+    found, total = page(session, monitoring.newest_first(model_id), limit, offset)
+    return Page(items=[each.result for each in found], total=total)
 
 
 def _view(shape: type[_View], source: object, **given: Any) -> _View:

@@ -23,6 +23,7 @@ COMMANDS = {
     "leaves": ("prunery.cli.models", "Print a model's leaves as CSV."),
     "export": ("prunery.cli.models", "Write a model as data, rules, a drawing or code."),
     "drift": ("prunery.cli.monitor", "Compare a model's traffic with its training rows."),
+    "monitor": ("prunery.cli.monitor", "Check a live model on a new file, spending no test."),
     "serve": ("prunery.cli.serve", "Run the API and the web pages."),
     "worker": ("prunery.cli.serve", "Run a worker that takes tuning jobs from the broker."),
     "migrate": ("prunery.cli.serve", "Bring the database to the current schema."),

@@ -18,7 +18,7 @@ from prunery.replies.models import AliasView, LookView, ModelSummary
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import Status
 from prunery.results.leaves import Leaf
-from prunery.results.monitoring import TrafficDrift
+from prunery.results.monitoring import Monitoring, TrafficDrift
 from prunery.results.testing import HoldoutResult
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
 from prunery.results.validation import Validation
@@ -210,6 +210,21 @@ class Routes:
     def get_drift(self, ref: str, days: int = 30) -> TrafficDrift:
         """How the rows that the model has served compare with its training rows."""
         return self._get(TrafficDrift, _at("models", ref, "drift"), days=days)
+
+    def monitor_model(
+        self,
+        ref: str,
+        dataset_id: str,
+        slices: Sequence[str] | None = None,
+        skip_sealed: bool = False,
+    ) -> Monitoring:
+        """A dataset's drift and, with labels, the model's scores. It spends no later test."""
+        body = json_body({"dataset_id": dataset_id, "slices": slices, "skip_sealed": skip_sealed})
+        return self._post(Monitoring, _at("models", ref, "monitor"), body, safe=True)
+
+    def list_monitorings(self, ref: str, limit: int = 100, offset: int = 0) -> Page[Monitoring]:
+        path = _at("models", ref, "monitor")
+        return self._get(Page[Monitoring], path, limit=limit, offset=offset)
 
     # The ledger
 

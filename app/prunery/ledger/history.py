@@ -1,6 +1,7 @@
 """What the ledger knows of a dataset's rows, through every table that it recognises them in."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import partial
 
 from sqlalchemy.orm import Session
@@ -83,6 +84,22 @@ class History:
     def cross_validated(self, rows: Flags) -> Flags:
         validated = partial(ledger.cross_validated, self._session)
         return self._links.among(self._session, self._tables, validated, rows)
+
+    def monitored(self, rows: Flags, tree: str) -> Flags:
+        """Those that a tree was scored on while it was monitored."""
+        return self._among(ledger.monitored_rows(self._session, tree), rows)
+
+    def sealed(self, rows: Flags) -> Flags:
+        """Those that a sealed test holds out, and that are not spent."""
+        return self._among(ledger.held_out(self._session, self._sealed & self._tables.keys()), rows)
+
+    def _among(self, row_sets: Sequence[tuple[str, bytes]], rows: Flags) -> Flags:
+        tables = {name: self._tables[name] for name, _ in row_sets if name in self._tables}
+
+        def of_tables(names: list[str]) -> list[tuple[str, bytes]]:
+            return [each for each in row_sets if each[0] in names]
+
+        return self._links.among(self._session, tables, of_tables, rows)
 
     def spender(self) -> Look:
         """Once rows are found spent: the first look at this table, or else at one that has them."""

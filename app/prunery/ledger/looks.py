@@ -14,7 +14,7 @@ from prunery.results.testing import HoldoutResult, Scores
 from prunery.storage import ledger, models
 from prunery.storage.database import Database
 from prunery.storage.ledger import Look, ModelTest, Seal, SeenTable
-from prunery.storage.schema import Model
+from prunery.storage.schema import Model, Run
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,10 @@ class _Standing(NamedTuple):
     look: int
     opened: int
     validated: int
-    """Its rows that were scored before, and those that a run has cross-validated on."""
+    monitored: int
+    """Its rows that were scored before, cross-validated on, and used to monitor this tree."""
+    completes: bool
+    """It only adds the champion's score to a retrained model's pristine look."""
 
 
 def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutResult:
@@ -52,11 +55,18 @@ def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutR
             trees = model.digest, rival.digest if rival else None
             if look := ledger.look_with(session, labelled.id, *trees, to_bitmap(rows)):
                 result = ledger.model_test(session, model.id, look.entry)
-            elif (spent := not history.unspent(request.spends).any()) and not reuse:
+            elif (spent := not history.unspent(request.spends).any()) and not (
+                reuse or _compares_a_retrain(session, request)
+            ):
                 result = _spent(model.id, labelled.dataset.id, labelled.target, history.spender())
             else:
-                counts = history.opened(rows).sum(), history.cross_validated(rows).sum()
-                standing = _Standing(1 + history.looks() if spent else 1, *map(int, counts))
+                standing = _Standing(
+                    look=1 + history.looks() if spent else 1,
+                    opened=int(history.opened(rows).sum()),
+                    validated=int(history.cross_validated(rows).sum()),
+                    monitored=int(history.monitored(rows, model.digest).sum()),
+                    completes=_completes(session, request),
+                )
                 result, sealed_rows = None, history.sealed_rows()
         if look and not result:
             result = _with_standing(request.scores(), look)
@@ -97,6 +107,25 @@ def seal(database: Database, request: LookRequest) -> HoldoutResult:
                     bitmap = to_bitmap(unspent)
                     session.add(Seal(model_id=model_id, table_id=labelled.id, unspent=bitmap))
                 return result
+
+
+def _compares_a_retrain(session: Session, request: LookRequest) -> bool:
+    """Whether a rival joins the test that a run with `from_run` has opened."""
+    if not (request.own and request.rival):
+        return False
+    run, own = session.get(Run, request.model.run_id), ledger.model_test(session, request.model.id)
+    return bool(run and run.spec.from_run and own and own.status == "evaluated")
+
+
+def _completes(session: Session, request: LookRequest) -> bool:
+    """The first rival, if it is an earlier model of another table, was not picked for its score."""
+    model, rival = request.model, request.rival
+    if rival is None or not _compares_a_retrain(session, request):
+        return False
+    own, tests = ledger.model_tests(session, model.id)
+    untouched = own and own.pristine and not any(test.comparison for test in tests)
+    earlier = rival.created_at < model.created_at and rival.dataset_id != model.dataset_id
+    return bool(untouched and earlier)
 
 
 def _break_seals(session: Session, sealed_rows: dict[str, Flags], look: Look) -> None:
@@ -151,14 +180,19 @@ def on_fresh_rows(model_id: str) -> Call:
 
 def _judged(request: LookRequest, standing: _Standing) -> HoldoutResult:
     """The request's scores, with how far they can be trusted."""
-    (look, opened, validated), scores = standing, request.scores()
+    (look, opened, validated, monitored, completes), scores = standing, request.scores()
     doubts = {
-        f"this is look {look} at these rows": look > 1,
-        f"{opened} of its rows were opened before": opened,
+        f"this is look {look} at these rows": look > 1 and not completes,
+        f"{opened} of its rows were opened before": opened and not completes,
         f"another run cross-validated on {validated} of its rows": validated,
+        f"this tree was monitored on {monitored} of its rows": monitored,
     }
     reasons = [reason for reason, holds in doubts.items() if holds]
     message = "The first look at these rows, taken after the model was frozen."
+    if completes:
+        message = (
+            "The first comparison on these rows, of two models frozen before they were opened."
+        )
     if reasons:
         message = f"Not pristine, so the score may flatter the model: {'; '.join(reasons)}."
     if request.own and request.rival and scores.rows_trained_on:

@@ -1,12 +1,14 @@
 """How the rows that a live model meets compare with those that it was grown on."""
 
 from collections import Counter
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel
 
-from prunery.spec import doc
+from prunery.results.evidence import Band, Interval, Intervals, LeafOutcomes, Slicing
+from prunery.results.testing import ConfusionMatrix
+from prunery.spec import Scoring, doc
 
 
 class Tally(BaseModel):
@@ -73,3 +75,25 @@ class TrafficDrift(Drift):
 
     model_id: Annotated[str, doc("The model.", "mdl_3b8e5a1f7c9d2046")]
     days: Annotated[list[DayDrift], doc("Those with traffic, oldest first.", [])]
+
+
+class Monitoring(Drift):
+    """A model on a stored table: its drift and, with labels, its scores."""
+
+    model_id: Annotated[str, doc("The model.", "mdl_3b8e5a1f7c9d2046")]
+    dataset_id: Annotated[str, doc("The table.", "ds_91c2e07a4b5d3f68")]
+    created_at: Annotated[datetime, doc("When it was first monitored.", "2027-01-02T09:30:00Z")]
+    rows_scored: Annotated[int, doc("Labelled rows that the scores are of.", 1850)] = 0
+    rows_trained_on: Annotated[int, doc("Those left out since it trained on them.", 0)] = 0
+    rows_sealed: Annotated[int, doc("Those left out by `skip_sealed`.", 0)] = 0
+    scoring: Annotated[Scoring | None, doc("What `score` measures.", "accuracy")] = None
+    score: Annotated[float | None, doc("Null without labels, or where undefined.", 0.78)] = None
+    interval: Annotated[Interval | None, doc("Its 95% interval.", [0.76, 0.8])] = None
+    metrics: Annotated[dict[str, float], doc("Scores by name.", {"recall": 0.55})] = {}
+    intervals: Intervals = {}
+    confusion_matrix: Annotated[ConfusionMatrix | None, doc("For classification.", None)] = None
+    calibration: Annotated[list[Band], doc("Predicted against observed, in bands.", [])] = []
+    leaves: Annotated[
+        list[LeafOutcomes], doc("What each of the 200 largest promised, and what happened.", [])
+    ] = []
+    slices: Annotated[list[Slicing], doc("One for each column in `slices`.", [])] = []

@@ -1,11 +1,13 @@
 """The ledger's records, and the test results that runs and models show.
 
-`SeenTable`, `Fit` and `Look` are never deleted and hold no cell values. Whatever does hold some
-(labels in a confusion matrix, a sample of rows) goes with the run, model or dataset that owns it.
+`SeenTable`, `Fit`, `Look` and `MonitoredRows` are never deleted and hold no cell values. Whatever
+does hold some (labels in a confusion matrix, a sample of rows) goes with the run, model or dataset
+that owns it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import and_
 from typing import NamedTuple
 
 from sqlalchemy import (
@@ -110,6 +112,16 @@ class Look(Base):
     table: Mapped[SeenTable] = relationship(lazy="joined")
 
 
+class MonitoredRows(Base):
+    """Rows that a tree was scored on in monitoring, which is no look and spends nothing."""
+
+    __tablename__ = "monitored_rows"
+
+    tree: Mapped[str] = mapped_column(primary_key=True)
+    table_id: Mapped[str] = mapped_column(ForeignKey(SeenTable.id), primary_key=True)
+    rows: Mapped[bytes]
+
+
 class ModelTest(Base):
     __tablename__ = "model_tests"
 
@@ -206,6 +218,26 @@ def sealed_tables(session: Session) -> set[str]:
 
 def seals(session: Session, table_ids: Iterable[str]) -> Sequence[Seal]:
     return session.scalars(select(Seal).where(Seal.table_id.in_(table_ids))).all()
+
+
+def held_out(session: Session, table_ids: Iterable[str]) -> list[tuple[str, bytes]]:
+    """The unspent rows of each sealed test of these tables."""
+    query = select(Seal, Fit.test_rows).join(Fit, Fit.model_id == Seal.model_id)
+    return [
+        (seal.table_id, bytes(map(and_, seal.unspent, rows or seal.unspent)))
+        for seal, rows in session.execute(query.where(Seal.table_id.in_(table_ids)))
+    ]
+
+
+def note_monitored(session: Session, tree: str, table_id: str, rows: bytes) -> None:
+    if earlier := session.get(MonitoredRows, (tree, table_id)):
+        rows = bytes(a | b for a, b in zip(rows, earlier.rows, strict=True))
+    session.merge(MonitoredRows(tree=tree, table_id=table_id, rows=rows))
+
+
+def monitored_rows(session: Session, tree: str) -> Sequence[tuple[str, bytes]]:
+    query = select(MonitoredRows.table_id, MonitoredRows.rows).where(MonitoredRows.tree == tree)
+    return session.execute(query).all()
 
 
 def sealed_without_seals(session: Session) -> Sequence[str]:

@@ -13,7 +13,7 @@ from prunery.model.rules import Rules, isolated
 from prunery.storage import aliases, datasets
 from prunery.storage.schema import Dataset, Model, Run
 from prunery.web.fragments.datasets import first_rows
-from prunery.web.rendering import Store, render
+from prunery.web.rendering import PAGE_ITEMS, Store, render
 
 router = APIRouter(prefix="/models/{ref}")
 
@@ -24,7 +24,9 @@ _DAYS_SHOWN = 30
 @router.get("")
 def model_page(ref: str, database: Store) -> str:
     with database.reading() as session:
-        return render("model/page", **about_model(session, ref))
+        about = about_model(session, ref)
+        monitored = views.monitoring_page(session, about["model"].id, PAGE_ITEMS, 0)
+        return render("model/page", **about, monitored=monitored)
 
 
 @router.get("/leaves/{leaf}")
