@@ -77,7 +77,7 @@ def drift(client: Client, file: str, target: str) -> None:
     numbers = {feature.name for feature in model.features if feature.type == "number"}
     column = pl.col(name := next(each for each in model.feature_importances if each in numbers))
     cells = []
-    for each in (new, new.with_columns(column * 1000), new.filter(column > column.median())):
+    for each in (new, new.with_columns(column * 1000), new.top_k(new.height // 2, by=column)):
         found = model.monitor(each.drop(target))
         named = "" if found.split is None else "named" if found.split.column == name else "other"
         cells.append(f"{'too few' if found.psi is None else f'{found.psi:.3f}':>12} {named:<5}")

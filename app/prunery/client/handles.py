@@ -20,6 +20,7 @@ from prunery.replies.datasets import DatasetView
 from prunery.replies.models import AliasView, ModelDetails
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import RunView
+from prunery.results.monitoring import Monitoring, TrafficDrift
 from prunery.results.testing import HoldoutResult, RunResult
 from prunery.results.tuning import Candidate, DepthCurve
 from prunery.results.validation import Validation
@@ -158,6 +159,28 @@ class Model(_Handle, ModelDetails):
             raise Conflict("A regression tree has no probabilities. Use predict.")
         return np.array(self._answers(data, read).probabilities)
 
+    def contributions(self, data: Data, read: "Read" = None) -> "pl.DataFrame":
+        """Each row's `base_value`, and the Shapley share of each required column on top of it."""
+        from prunery.notebook.tables import contribution_frame
+
+        answers = self._answers(data, read, contributions=True)
+        rows = answers.contributions or []
+        shares = {name: [row[name] for row in rows] for name in self.required}
+        return contribution_frame(np.zeros(len(rows)) + (answers.base_value or 0.0), shares)
+
+    def drift(self, days: int = 30) -> TrafficDrift:
+        """How the rows that it has served compare with its training rows, in all and by day."""
+        return self._client.get_drift(self.id, days)
+
+    def monitor(
+        self,
+        data: Data | DatasetView,
+        slices: Sequence[str] | None = None,
+        skip_sealed: bool = False,
+    ) -> Monitoring:
+        """A table's drift and, with labels, the scores on it. This spends no later model's test."""
+        return self._client.monitor_model(self.id, str(self._dataset_id(data)), slices, skip_sealed)
+
     def test(
         self,
         data: Data | DatasetView = None,
@@ -222,8 +245,9 @@ class Model(_Handle, ModelDetails):
             return None
         return (data if isinstance(data, DatasetView) else self._client.upload_dataset(data)).id
 
-    def _answers(self, data: Data, read: "Read") -> Predictions:
-        answers = self._client.predict(self.id, data, read=read)
+    def _answers(self, data: Data, read: "Read", contributions: bool = False) -> Predictions:
+        rows = {"dataset_id": data.id} if isinstance(data, DatasetView) else {"data": data}
+        answers = self._client.predict(self.id, read=read, contributions=contributions, **rows)
         for warning in answers.warnings:
             warnings.warn(warning.message, stacklevel=3)
         return answers
