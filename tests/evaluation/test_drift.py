@@ -47,3 +47,11 @@ def test_few_rows_are_not_judged_and_one_leaf_cannot_drift():
     assert (drift.psi, drift.verdict) == (None, "too_few_rows")
     stump = trees.frozen([trees.feature("x")], {})
     assert Reference(stump).drift(sample(stump, 500, 0)).psi == 0
+
+
+def test_numbers_out_of_range_count_even_if_they_reach_the_usual_leaves():
+    model = trees.random_model(1)
+    tally = sample(model, 1000, 0)
+    tally.out_of_range["amount"] = 80
+    drift = Reference(model).drift(tally)
+    assert (drift.verdict, drift.split.column) == ("shifted", "amount")

@@ -24,6 +24,7 @@ MODERATE, SHIFTED = 0.1, 0.25
 _CHANCE = MODERATE / 4
 _FALSE_ALARMS = 0.001
 _EMPTY_BIN_ROWS = 0.5
+_NOTABLE_SHARE = 0.02
 _STRANGE_SHARE = 0.25
 """A column with this share of unseen or out-of-range values has shifted, whatever the index."""
 
@@ -44,6 +45,7 @@ class Reference:
         self._model, self._rules = model, Rules(model)
         self._rows = np.array(model.nodes.rows, np.float64)
         self._left = np.array([left or 0 for left in model.nodes.left])
+        self._column = np.array([-1 if i is None else i for i in model.nodes.feature])
         splits = np.flatnonzero(self._left)
         self._splits = splits[np.argsort(-self._rows[splits], kind="stable")]
         """Largest first, and so each after its parent."""
@@ -57,8 +59,11 @@ class Reference:
 
     def drift(self, tally: Tally) -> Drift:
         rows, columns = tally.leaves.total(), _odd_columns(tally)
-        strange = [c for c in columns if c.unseen + c.out_of_range >= _STRANGE_SHARE * rows]
-        remarks = [_remark(column, rows) for column in strange[:3]]
+        odd = {c.column: (c.unseen + c.out_of_range) / max(rows, 1) for c in columns}
+        remarks = [_remark(c, odd[c.column]) for c in columns if odd[c.column] >= _NOTABLE_SHARE][
+            :3
+        ]
+        strange = max(odd.values(), default=0) >= _STRANGE_SHARE
         if rows < LEAST_ROWS:
             message = f"Too few rows to judge: {rows}, where it takes {LEAST_ROWS}."
             message = " ".join([message, *remarks])
@@ -69,7 +74,11 @@ class Reference:
         children = np.concatenate([[0], self._left[opened], self._left[opened] + 1])
         bins = children[~opened[children]]
         psi = _psi(counts[bins], self._rows[bins])
-        split = self._diverging(counts, surprise, opened) if psi >= MODERATE else None
+        far, far_psi = self._out_of_range(tally, rows)
+        psi, split = psi + far_psi, None
+        if psi >= MODERATE:
+            column = far if far_psi >= MODERATE else self._most_surprising(surprise, opened)
+            split = self._diverging(counts, surprise, column)
         verdict: Any = "shifted" if psi > SHIFTED or strange else "moderate" if split else "stable"
         return Drift(
             rows=rows,
@@ -106,13 +115,27 @@ class Reference:
                 opened[node], node = True, self._rules.parent[node]
         return opened
 
-    def _diverging(self, counts: Floats, surprise: Floats, opened: Flags) -> DivergingSplit:
-        """The most surprising split of the column whose splits are most surprising in sum."""
-        nodes = np.flatnonzero(opened)
-        columns = np.array([self._model.nodes.feature[node] for node in nodes])
-        nodes = nodes[
-            columns == np.bincount(columns, np.maximum(surprise[nodes] - 1, 1e-9)).argmax()
-        ]
+    def _out_of_range(self, tally: Tally, rows: int) -> tuple[int, float]:
+        """The number column with most such rows, and their part of the index as one more bin.
+
+        A change of unit would otherwise hide in a column that is mostly 0.
+        """
+        features = enumerate(self._model.features)
+        counts = {i: tally.out_of_range[f.name] for i, f in features if f.column.type == "number"}
+        far = max(counts, key=counts.__getitem__, default=0)
+        if not counts.get(far):
+            return far, 0.0
+        share, training = counts[far] / rows, _EMPTY_BIN_ROWS / self._rows[0]
+        return far, float((share - training) * np.log(share / training))
+
+    def _most_surprising(self, surprise: Floats, opened: Flags) -> int:
+        """The column whose splits are, in sum."""
+        return int(
+            np.bincount(self._column[opened], np.maximum(surprise[opened] - 1, 1e-9)).argmax()
+        )
+
+    def _diverging(self, counts: Floats, surprise: Floats, column: int) -> DivergingSplit:
+        nodes = np.flatnonzero(self._column == column)
         node = int(nodes[surprise[nodes].argmax()])
         left = int(self._left[node])
         branch = self._rules.branch(left)
@@ -149,7 +172,6 @@ def _words(verdict: str, psi: float, rows: int, split: DivergingSplit | None) ->
     return words
 
 
-def _remark(column: ColumnDrift, rows: int) -> str:
+def _remark(column: ColumnDrift, share: float) -> str:
     fault = "a level that training never saw" if column.unseen else "outside training's range"
-    share = (column.unseen + column.out_of_range) / rows
     return f"In {share:.0%} of rows, {quoted(column.column)} is {fault}."
