@@ -7,13 +7,13 @@ a user's table passes through Matplotlib's text parser or needs a glyph in its f
 import io
 import threading
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import wraps
 from typing import Any, Concatenate, Literal, ParamSpec
 
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.dates import DateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
@@ -184,7 +184,7 @@ def residual_bands(axes: Axes, residuals: Residuals) -> None:
 @_chart
 def drift_chart(axes: Axes, days: Sequence[DayDrift]) -> None:
     """The axis is linear up to the first limit, and then logarithmic."""
-    x, psi = date2num([day.day for day in days]), [day.psi or 0 for day in days]
+    x, psi = [day.day.toordinal() for day in days], [day.psi or 0 for day in days]
     top = 1.5 * max(*psi, 2 * SHIFTED)
     axes.axhspan(MODERATE, SHIFTED, color=_OVERFIT, alpha=0.5, linewidth=0)
     axes.axhspan(SHIFTED, top, color=_OVERFIT, linewidth=0)
@@ -194,7 +194,7 @@ def drift_chart(axes: Axes, days: Sequence[DayDrift]) -> None:
     axes.set_yticks(marks, [f"{mark:g}" for mark in marks])
     axes.set(ylim=(0, top), xlim=(min(x[0], x[-1] - 6) - 0.5, x[-1] + 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.xaxis.set_major_formatter(DateFormatter("%d %b"))
+    axes.xaxis.set_major_formatter(lambda day, _: f"{date.fromordinal(int(day)):%d %b}")
     axes.grid(axis="y")
 
 
