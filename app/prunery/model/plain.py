@@ -65,14 +65,13 @@ class PlainReader:
         Rows that all have the first one's keys are counted for nothing. Others are decoded twice.
         """
         written = _most_keys(body) - 1
-        rows: list[Any]
         if len(body) > _SHORT_BODY:
             with suppress(ValueError):
                 first = _KEYS.decode(body[body.find(b"{", 1) : body.find(b"}") + 1])
-                rows = self._decoder(tuple(first)).decode(body).rows
+                rows = list(self._decoder(tuple(first)).decode(body).rows)
                 if written == len(rows) * len(first):
                     return rows
-        rows = self._decoder(None).decode(body).rows
+        rows = list(self._decoder(None).decode(body).rows)
         if written > len(rows) * len(self._required) and written > sum(
             map(len, _KEYS_BY_ROW.decode(body)["rows"])
         ):

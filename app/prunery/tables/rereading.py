@@ -11,7 +11,9 @@ from prunery.tables.values.times import as_times, clock, is_span, microseconds, 
 _GAPS = ("NA", "None")
 
 
-def other_readings(cells: pl.Series) -> Iterator[pl.Series]:
+def readings(cells: pl.Series) -> Iterator[pl.Series]:
+    """The column itself, and then others. Their number depends on its type alone."""
+    yield cells
     if cells.dtype == pl.Float64:
         yield from (cells / 100, (cells * 1e6).round())  # a percentage; seconds as a duration
         yield (cells * 100).round_sig_figs(15)
@@ -27,15 +29,12 @@ def other_readings(cells: pl.Series) -> Iterator[pl.Series]:
 
 
 def _of_labels(text: pl.Series) -> Iterator[pl.Series]:
-    if text.has_nulls():
-        yield from map(text.fill_null, _GAPS)
-    if (gaps := text.is_in(_GAPS).fill_null(False)).any():
-        yield text.set(gaps, None)
-    start = text.drop_nulls().head(20)
-    if start.cast(pl.Float64, strict=False).count():
-        yield text.cast(pl.Float64, strict=False)
-    if any(map(is_span, start)):
-        yield from (as_times(spans := parse_spans(text)), spans.cast(DTYPES["duration"]))
+    yield from map(text.fill_null, _GAPS)
+    yield text.set(text.is_in(_GAPS).fill_null(False), None)
+    yield text.cast(pl.Float64, strict=False)
+    has_spans = any(map(is_span, text.drop_nulls().head(20)))
+    spans = parse_spans(text) if has_spans else None
+    yield from (text, text) if spans is None else (as_times(spans), spans.cast(DTYPES["duration"]))
 
 
 def _spelling(form: str) -> Callable[[int], str]:

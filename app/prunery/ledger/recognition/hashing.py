@@ -20,6 +20,7 @@ from prunery.arrays import Flags, Ints, Longs
 from prunery.control import Control
 from prunery.model.encoding import positions, ranks_of
 from prunery.ordering import ascending, stable_order
+from prunery.tables.rereading import readings
 from prunery.tables.values.labels import name_key
 
 Hashes = NDArray[np.uint64]
@@ -79,6 +80,8 @@ class Hashed:
         self.names = [name for name in frame.columns if name != target]
         self._cells: dict[str, Hashes] = {}
         self._values: dict[str, NDArray[np.uint32]] = {}
+        self._sampled_readings: dict[str, list[Hashes]] = {}
+        self._fingerprints: dict[str, list[int]] = {}
         self._indexes: dict[tuple[str, ...], Index] = {}
         self._prefixes: dict[tuple[str, ...], Flags] = {}
 
@@ -143,9 +146,31 @@ class Hashed:
 
     def sample(self) -> Hashes:
         """(the target and then `names`, some rows)"""
+        return np.array([self.cells(name)[self._sampled] for name in (self.target, *self.names)])
+
+    def sampled_readings(self, name: str) -> list[Hashes]:
+        """A column's sampled cells, ascending, in each of the ways that it could have been read."""
+        if name not in self._sampled_readings:
+            each = readings(self._column(name).gather(self._sampled))
+            self._sampled_readings[name] = [np.sort(_hash_cells(cells)) for cells in each]
+        return self._sampled_readings[name]
+
+    def fingerprints(self, name: str) -> list[int]:
+        """A column's fingerprint in each of those ways."""
+        if name not in self._fingerprints:
+            each = readings(self._column(name))
+            self._fingerprints[name] = [int(_hash_cells(cells) @ self._labels) for cells in each]
+        return self._fingerprints[name]
+
+    @cached_property
+    def _sampled(self) -> Longs:
         size = min(self.n_rows, SAMPLE_ROWS)
-        rows = np.random.default_rng(0).choice(self.n_rows, size, replace=False)
-        return np.array([self.cells(name)[rows] for name in (self.target, *self.names)])
+        return np.random.default_rng(0).choice(self.n_rows, size, replace=False)
+
+    @cached_property
+    def _labels(self) -> Hashes:
+        """By rank, so that a target recoded in order (No/Yes as 0/1) keeps fingerprints."""
+        return _mix(ranks_of(self._column(self.target)).astype(np.uint64)) | np.uint64(1)
 
     @cached_property
     def label_collision(self) -> float:
@@ -153,9 +178,7 @@ class Hashed:
 
     @cached_property
     def columns(self) -> dict[str, ColumnProfile]:
-        # By rank, so that a target recoded in the same order (No/Yes as 0/1) keeps fingerprints.
-        ranks = ranks_of(self._column(self.target))
-        labels = _mix(ranks.astype(np.uint64)) | np.uint64(1)
+        labels = self._labels
 
         def profile(name: str) -> ColumnProfile:
             ordered = ascending(self.cells(name))

@@ -18,6 +18,7 @@ from prunery.ledger.recognition.hashing import (
     digest,
 )
 from prunery.ledger.recognition.joining import Stack, join
+from prunery.ledger.recognition.retyping import as_read_before
 from prunery.ledger.recognition.rewriting import see_through
 from prunery.tables.values.labels import name_key
 
@@ -86,6 +87,19 @@ def recognise(table: Hashed, earlier: Earlier) -> Link | None:
     """The link from a table to an earlier one, if they have rows in common."""
     profile = earlier.profile
     shared = namesakes(profile.columns, table.names)
+    link = _recognise(table, earlier, shared)
+    is_whole = _size(link) >= min(table.n_rows, profile.n_rows)
+    if (
+        shared
+        and not is_whole
+        and (retyped := as_read_before(table, profile, shared, earlier.sample()))
+    ):
+        return max(link, _recognise(retyped, earlier, shared), key=_size)
+    return link
+
+
+def _recognise(table: Hashed, earlier: Earlier, shared: dict[str, str]) -> Link | None:
+    profile = earlier.profile
     unchanged = _unchanged_columns(table, profile, shared)
     names = unchanged or shared
     old: Profile | None = None

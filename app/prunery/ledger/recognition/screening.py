@@ -23,6 +23,8 @@ ShortHashes = NDArray[np.uint32]
 
 _CELLS_TO_EXPECT = 24
 """A column's sample is read only so far that, if it is intact, this many should be found."""
+_COLUMNS_REREAD = 12
+"""A wider table is known by its other columns."""
 
 
 class Samples:
@@ -32,6 +34,7 @@ class Samples:
         self.names = [profiles[0].target, *profiles[0].columns]
         self.key = profiles[0].key.columns
         self.n_rows = np.array([profile.n_rows for profile in profiles])
+        self.label_collision = np.array([profile.label_collision for profile in profiles])
         self.sizes = np.array([sample.shape[1] for sample in samples])
         self.cells = np.zeros((len(self.names), len(samples), self.sizes.max()), np.uint32)
         """(the target and then the columns, tables, rows), padded with missing cells."""
@@ -88,6 +91,10 @@ class Screen:
         own = np.array([column.fingerprint for column in table.columns.values()], np.uint64)
         intact = np.isin(earlier.fingerprints, own).sum(axis=1)
         suspects: Flags = (earlier.n_rows == table.n_rows) & (2 * intact > len(shared))
+        alike = (earlier.n_rows == table.n_rows) & (
+            earlier.label_collision == table.label_collision
+        )
+        suspects |= alike & (earlier.sizes == 0) & bool(shared)  # It may have had other types.
         if not shared or not earlier.sizes.any():
             return suspects
         names = shared | {earlier.names[0]: table.target}
@@ -95,7 +102,19 @@ class Screen:
             key = [old for old in earlier.key if old in shared] or list(shared)
             everyone = np.arange(len(suspects))
             suspects |= self._found(earlier, everyone, names, [earlier.names[0], *key]) > 0
-        return suspects | self._rewritten(earlier, names)
+        return suspects | self._rewritten(earlier, names) | self._retyped(earlier, names)
+
+    def _retyped(self, earlier: Samples, names: dict[str, str]) -> Flags:
+        """Whether another reading of some column has many more of the first sampled cells."""
+        suspects = np.zeros(len(earlier.sizes), np.bool_)
+        for i, old in enumerate(earlier.names[:_COLUMNS_REREAD]):
+            if old in names:
+                first = earlier.cells[i, :, :_CELLS_TO_EXPECT]
+                each = self._table.sampled_readings(names[old])
+                keys = (np.sort(_halved(values) * _factor(old)) for values in each)
+                own, *others = ((find(first, k)[1] & (first != 0)).sum(axis=1) for k in keys)
+                suspects |= np.max([own, *others], axis=0) >= 2 * own + LEAST_ROWS
+        return suspects
 
     def _rewritten(self, earlier: Samples, names: dict[str, str]) -> Flags:
         """Whether far more rows are found without the columns whose values are new than with."""
