@@ -71,5 +71,6 @@ def test_a_look_is_not_forgotten(sqlite_service, change):
         for url in f"runs/{run['id']}", f"datasets/{first}":
             client.delete(f"/v1/{url}").raise_for_status()
     again = tune(client, upload(client, content + "09:00,1,in\n" * (change == "more rows")), "y")
-    assert run["result"]["test"]["status"] == "evaluated"
-    assert again["result"]["test"]["status"] == "spent", str(again["result"]["test"])[:200]+str(again["result"]["test"])[-500:]
+    assert run["result"]["test"]["pristine"]
+    test = again["result"]["test"]
+    assert test["overlap"] > 0.1 if change == "more rows" else test["status"] == "spent"

@@ -372,6 +372,13 @@ def test_times_are_split_in_order(client, kind, hours):
     assert ("cannot be read" in send(client, model_id, "t\n30:00\n").text) == (kind == "time")
 
 
+def test_a_time_is_no_target_until_it_is_seconds_or_labels(client):
+    content = "x,t\n" + "".join(f"{i},{i}:30\n" for i in range(40))
+    spec = {"dataset_id": upload(client, content), "target": "t"}
+    assert "seconds" in refused(client.post("/v1/runs", json=spec), 422)
+    assert uploaded(client, content, types="t:number")[0]["t"][:2] == [1800, 5400]
+
+
 def leaves(client, model_id, content):
     return [e["leaf"] for e in ok(send(client, model_id, content, explain=True))["explanations"]]
 

@@ -112,4 +112,4 @@ def _describe(column: Column, cells: pl.Series, as_category: bool) -> Feature:
 def _kind(feature: Feature) -> int:
     if feature.levels is not None:
         return CATEGORY
-    return TIME if feature.column.type == "datetime" else NUMBER
+    return TIME if feature.column.type in ("datetime", "time", "duration") else NUMBER

@@ -129,7 +129,7 @@ def tune(
 ) -> None:
     """Tune a decision tree on FILE, print its rules and write its report.
 
-    FILE is CSV, TSV, Parquet, JSON, JSON Lines or xlsx, plain or gzipped, or - for standard input.
+    FILE is CSV, JSON, Parquet, Arrow, Excel, ARFF, Stata, SPSS or SAS, or - for standard input.
 
     \b
     Examples:

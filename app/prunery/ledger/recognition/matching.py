@@ -88,14 +88,17 @@ def recognise(table: Hashed, earlier: Earlier) -> Link | None:
     profile = earlier.profile
     shared = namesakes(profile.columns, table.names)
     link = _recognise(table, earlier, shared)
-    is_whole = _size(link) >= min(table.n_rows, profile.n_rows)
-    if (
-        shared
-        and not is_whole
-        and (retyped := as_read_before(table, profile, shared, earlier.sample()))
-    ):
-        return max(link, _recognise(retyped, earlier, shared), key=_size)
-    return link
+    if not shared or _size(link) >= min(table.n_rows, profile.n_rows):
+        return link
+    retyped = as_read_before(table, profile, shared, _sample_of(earlier))
+    return link if retyped is None else max(link, _recognise(retyped, earlier, shared), key=_size)
+
+
+def _sample_of(earlier: Earlier) -> Hashes | None:
+    sample = earlier.sample()
+    if sample is None and (whole := earlier.load(list(earlier.profile.columns))):
+        sample = whole.sample()
+    return sample
 
 
 def _recognise(table: Hashed, earlier: Earlier, shared: dict[str, str]) -> Link | None:
@@ -125,9 +128,7 @@ def _size(link: Link | None) -> int:
 
 def _despite_rewriting(table: Hashed, earlier: Earlier, shared: dict[str, str]) -> Link | None:
     """Join without the columns that were encoded or rescaled, and with the classes as they were."""
-    profile, sample = earlier.profile, earlier.sample()
-    if shared and sample is None and (whole := earlier.load(list(profile.columns))):
-        sample = whole.sample()
+    profile, sample = earlier.profile, _sample_of(earlier) if shared else None
     if sample is None or not (seen := see_through(table, profile, shared, sample)):
         return None
     restored, names = seen

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from prunery.errors import InvalidInput
+from prunery.errors import InvalidInput, SetOption
 from prunery.metrics import METRICS
 from prunery.spec import RunSpec, TaskName
 from prunery.tables.table import Table
@@ -29,6 +29,12 @@ def with_task(spec: RunSpec, table: Table, notes: list[str]) -> RunSpec:
     if kind == "datetime":
         raise InvalidInput(
             f"The target {spec.target!r} holds dates. Predict a number, such as a count of days."
+        )
+    if kind in ("time", "duration"):
+        raise InvalidInput(
+            f"The target {spec.target!r} is a {kind} column, which a tree cannot predict as such.",
+            SetOption("types", f"{spec.target}:number", "upload it as seconds"),
+            SetOption("types", f"{spec.target}:category", "upload it as labels"),
         )
     if spec.task == "regression" and kind != "number":
         raise InvalidInput(f"Regression needs numbers, but {spec.target!r} is a {kind} column.")
