@@ -24,5 +24,8 @@ def test_any_rows_and_columns_come_back_across_chunks(database, monkeypatch):
             assert part.frame.to_dict(as_series=False) == {
                 names[i]: cells[names[i]][start : start + length] for i in wanted
             }
+        for wanted in (names, names[:1], names[1:3]):
+            whole = datasets.load(session, dataset.id, wanted).frame
+            assert whole.to_dict(as_series=False) == {name: cells[name] for name in wanted}
         datasets.delete(session, dataset.id)
         assert session.query(Chunk).count() == 0

@@ -61,7 +61,7 @@ def too_large(scope: Scope, limit: int) -> TooLarge:
 def problem_for(scope: Scope, error: BaseException) -> Response:
     """The reply for any exception. An unforeseen one is logged, and its text withheld."""
     if isinstance(error, Unavailable):
-        log.warning("The database is not answering. %s", error.__cause__)
+        log.warning("%s %s", error, error.__cause__ or "")
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return problem(

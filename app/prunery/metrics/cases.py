@@ -76,7 +76,7 @@ class ClassCases(Cases):
     @cached_property
     def rates(self) -> dict[str, Floats]:
         """By label that occurs."""
-        found = self.by_sklearn("precision_recall_fscore_support", zero_division=0)
+        found = self.by_sklearn("precision_recall_fscore_support", average=None, zero_division=0)
         return dict(zip(("precision", "recall", "f1", "support"), found, strict=True))
 
     @cached_property

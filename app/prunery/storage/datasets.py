@@ -16,6 +16,9 @@ from prunery.tables.table import Table
 
 _CHUNK_BYTES = 16 * 2**20
 _ROWS_SAMPLED = 20_000
+_KEPT_CELLS = 1_000_000
+
+_kept: tuple[object, pl.DataFrame] = None, pl.DataFrame()
 
 
 def describe(table: Table, content_hash: str, name: str) -> Dataset:
@@ -89,12 +92,31 @@ def load(
     wanted = set(columns if names is None else names)
     # By position, because polars would take a name such as "*" for a pattern.
     positions = [i for i, name in enumerate(columns) if name in wanted]
-    rows = range(dataset.n_rows) if rows is None else rows
+    if rows is None and dataset.n_rows * len(columns) <= _KEPT_CELLS:
+        frame = pl.DataFrame(list(map(_whole(session, dataset).to_series, positions)))
+    else:
+        frame = _read(session, dataset, positions, range(dataset.n_rows) if rows is None else rows)
+    return Table(frame, {name: columns[name] for name in frame.columns}, dataset.notes)
+
+
+def _whole(session: Session, dataset: Dataset) -> pl.DataFrame:
+    """A run asks for its table at each stage, so the last small one is kept."""
+    global _kept
+    key, frame = _kept
+    if key != (dataset.id, dataset.created_at):
+        frame = _read(session, dataset, None, range(dataset.n_rows))
+        _kept = (dataset.id, dataset.created_at), frame
+    return frame
+
+
+def _read(
+    session: Session, dataset: Dataset, positions: list[int] | None, rows: range
+) -> pl.DataFrame:
     first = min(rows.start, dataset.n_rows - 1)  # One chunk at least, to give the columns.
     last = max(first, min(rows.stop, dataset.n_rows) - 1)
     chunks = session.execute(
         select(Chunk.start, Chunk.parquet)
-        .where(Chunk.dataset_id == dataset_id, Chunk.stop > first, Chunk.start <= last)
+        .where(Chunk.dataset_id == dataset.id, Chunk.stop > first, Chunk.start <= last)
         .order_by(Chunk.start)
         .execution_options(yield_per=1)
     )
@@ -102,8 +124,7 @@ def load(
         pl.read_parquet(parquet, columns=positions)[max(0, rows.start - start) : rows.stop - start]
         for start, parquet in chunks
     ]
-    frame = pl.concat(parts, rechunk=False)
-    return Table(frame, {name: columns[name] for name in frame.columns}, dataset.notes)
+    return pl.concat(parts, rechunk=False)
 
 
 def delete(session: Session, dataset_id: str) -> None:
