@@ -1,14 +1,11 @@
-import os
 import sqlite3
-import time
 
 import numpy as np
 import polars as pl
 import pytest
-from filelock import FileLock
 
 from prunery.storage import datasets
-from prunery.storage.database import Outage, Unavailable
+from prunery.storage.database import Outage, Unavailable, sqlite
 from prunery.storage.migrate import migrate
 from tests.support.working import opened, stored
 
@@ -57,10 +54,11 @@ def test_an_old_sqlite_is_refused(database_url, monkeypatch):
         opened(database_url)
 
 
-def test_a_writer_at_work_leaves_it_ready_but_a_stuck_one_does_not(database, tmp_path):
-    with FileLock(lock := tmp_path / "prunery.db.lock"):
-        database.check()
-        os.utime(lock, (time.time() - 60,) * 2)
-        with pytest.raises(Outage, match="write lock"):
+def test_only_a_stuck_writer_makes_it_unready(database, database_url, monkeypatch):
+    monkeypatch.setattr(sqlite, "_BRIEF_SECONDS", 0)
+    with opened(database_url) as other:
+        with other.writing(apart="an upload"):
+            database.check()
+        with other.writing(), pytest.raises(Outage, match="write lock"):
             database.check()
     database.check()

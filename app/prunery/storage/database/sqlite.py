@@ -17,8 +17,8 @@ from prunery.storage.database.failures import DISK_FULL, Outage, Unavailable
 
 _OLDEST = 3, 35
 _WRITE_WAIT_SECONDS = 60
-_STUCK_SECONDS = 20
-"""A writer that has had its turn for this long makes the service unready."""
+_BRIEF_SECONDS, _LONG_SECONDS = 3, 120
+"""A writer that keeps its turn for longer than it expected to makes the service unready."""
 _LEAST_FREE_BYTES = 2**20
 _PAGES_AT_ONCE = 2048
 
@@ -55,7 +55,8 @@ class SQLite:
     @contextmanager
     def writing(self, apart: str | None, durable: bool) -> Iterator[Session]:
         syncing = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
-        with self._turn(_WRITE_WAIT_SECONDS), self._session(syncing, "BEGIN IMMEDIATE") as session:
+        turn = self._turn(_LONG_SECONDS if apart else _BRIEF_SECONDS)
+        with turn, self._session(syncing, "BEGIN IMMEDIATE") as session:
             yield session
 
     @contextmanager
@@ -65,11 +66,14 @@ class SQLite:
             if shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
                 raise Unavailable(DISK_FULL)
         try:
-            with self._turn(0.05), self._session("BEGIN IMMEDIATE", wait=2) as session:
+            with (
+                self._turn(_BRIEF_SECONDS, wait=0.05),
+                self._session("BEGIN IMMEDIATE", wait=2) as session,
+            ):
                 yield session
         except Outage as outage:
-            began = Path(self._lock.lock_file).stat().st_mtime
-            if not isinstance(outage.__cause__, Timeout) or time.time() - began > _STUCK_SECONDS:
+            due = Path(self._lock.lock_file).stat().st_mtime
+            if not isinstance(outage.__cause__, Timeout) or time.time() > due:
                 raise
             yield None
 
@@ -77,7 +81,7 @@ class SQLite:
         """In steps, so that other writers wait little and a nearly full disk has room for it."""
         free_pages = 1
         while free_pages:
-            with self._turn(_WRITE_WAIT_SECONDS), self._session(wait=1) as session:
+            with self._turn(_LONG_SECONDS), self._session(wait=1) as session:
                 raw = session.connection().connection
                 if raw.execute("PRAGMA auto_vacuum").fetchone() == (0,):
                     raw.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
@@ -87,9 +91,10 @@ class SQLite:
             time.sleep(0.002 * bool(free_pages))
 
     @contextmanager
-    def _turn(self, seconds: float) -> Iterator[None]:
+    def _turn(self, seconds: float, wait: float = _WRITE_WAIT_SECONDS) -> Iterator[None]:
+        """The lock file's time tells others when this turn should end."""
         try:
-            turn = self._lock.acquire(seconds)
+            turn = self._lock.acquire(wait)
         except Timeout as error:
             raise Outage("Another process is holding the database's write lock.") from error
         except OSError as error:
@@ -97,7 +102,7 @@ class SQLite:
                 f"The database's folder cannot be written: {error.strerror}."
             ) from error
         with turn:
-            os.utime(self._lock.lock_file)
+            os.utime(self._lock.lock_file, (time.time() + seconds,) * 2)
             yield
 
     @contextmanager
