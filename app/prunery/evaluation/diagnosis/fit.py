@@ -15,11 +15,12 @@ _LOOSEST = {"min_samples_leaf": 1, "min_samples_split": 2, "max_depth": 1, "max_
 
 
 def healthy(case: Case) -> Finding:
+    steady = ", and scores about as well on held-out folds as on its own rows"
     return Finding(
         code="healthy_peak",
         message="The tree clearly beats a constant prediction, with "
-        f"{case.against(case.estimate, case.result.baseline_score)}, and scores about as well on "
-        "held-out folds as on its own rows.",
+        f"{case.against(case.estimate, case.result.baseline_score)}"
+        f"{'' if _has_gap(case) else steady}.",
     )
 
 
@@ -82,7 +83,8 @@ def _has_gap(case: Case) -> bool:
 
 def gap(case: Case) -> Iterator[Finding]:
     selected, metric = case.result.selected, case.spec.metric
-    if selected.leaves == 1 or not _has_gap(case):
+    # A guided tree's gap is its ensemble's, and pruning does not mend it.
+    if selected.leaves == 1 or selected.params.growth == "guided" or not _has_gap(case):
         return
     scores = (
         f"{metric.label} is {metric.score(selected.train_score)} on its own rows but "

@@ -246,7 +246,7 @@ class _Sheet:
         """Two bands that leave a split side by side, each as thick as its share of the rows."""
         start, left = self.cards[node], self.splits[node]
         upper, lower = (
-            max(1.2, _THICKEST * self.nodes.rows[child] / self.nodes.rows[self.root])
+            max(1.2, _THICKEST * self.nodes.rows[child] / (self.nodes.rows[self.root] or 1))
             for child in (left, left + 1)
         )
         for child, thickness, offset in ((left, upper, -lower), (left + 1, lower, upper)):
