@@ -85,6 +85,7 @@ def test_a_refit_on_the_same_rows_is_the_same_tree_of_real_rows(
     for leaf in found:
         assert leaf.rows == reached[leaf.leaf] == sum(leaf.counts or [leaf.rows])
         assert leaf.rows >= (6 if "min_samples_leaf" in grid else 0)
+        assert (leaf.mean is None) == bool(classes or not leaf.rows)
         assert leaf.value_from == ("ensemble" if growth == "guided" else "rows")
 
 
@@ -100,3 +101,46 @@ def test_dates_groups_and_time_order(growth, leaves):
         outcome = tuned(table, 1, scoring="r2", features=["born"], **fields)
         assert outcome.result.selected.cv_score > 0.7
         assert outcome.model.nodes.threshold[0] % 86_400e6 == 0
+
+
+def served(model, frame):
+    predictor = Predictor(model)
+    return predictor.values[predictor.leaves(frame), -1]
+
+
+@BUILDERS
+@pytest.mark.parametrize("classes", [0, 2])
+def test_constraints_hold_against_the_data(growth, leaves, classes):
+    table, fields = messy_table(3, 100, classes), {"positive_class": "b"} if classes else {}
+    monotone = {"x0": 1, "x1": -1, "x2": -1}
+    model = tuned(
+        table, 1, monotone=monotone, **fields, **grown_by(growth, leaves, ccp_alpha=[0])
+    ).model
+    assert model.nodes.feature[0] == 0
+    for name, direction in monotone.items():
+        frames = (table.frame.with_columns(pl.col(name) + step) for step in np.linspace(-3, 3, 13))
+        changes = np.diff([served(model, frame) for frame in frames], axis=0)
+        assert (direction * changes >= 0).all()
+
+
+@BUILDERS
+def test_with_an_exposure_every_tree_s_counts_add_up(growth, leaves):
+    rng = np.random.default_rng(0)
+    age, years = rng.integers(18, 80, 150), rng.uniform(0.1, 1, 150)
+    claims = rng.poisson(years * np.where(age < 35, 6, 1))
+    table = table_of(age=age, power=rng.random(150), years=years, y=claims)
+    fields = {"exposure": "years", "monotone": {"age": -1}, "test": {"fraction": 0}}
+    outcome = tuned(table, 1, ceiling=True, **fields, **grown_by(growth, leaves))
+    steps = [outcome.path_trees.at(alpha) for alpha in outcome.path["ccp_alpha"][-4:]]
+    for model in (outcome.model, *steps):
+        assert served(model, table.frame) @ years == pytest.approx(claims.sum())
+    assert outcome.result.ceiling.score > outcome.result.baseline_score
+
+
+@BUILDERS
+def test_a_cutoff_on_capacity_counts_real_rows(growth, leaves):
+    table, fields = messy_table(4, 100, 2), {"test": {"fraction": 0}, "positive_class": "b"}
+    model = tuned(
+        table, 1, cutoff={"max_flagged": 0.45}, **fields, **grown_by(growth, leaves)
+    ).model
+    assert 0.1 < np.mean(served(model, table.frame) > model.decision.threshold) <= 0.45

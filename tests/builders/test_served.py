@@ -15,7 +15,9 @@ def houses(seed, rows=150):
     rng = np.random.default_rng(seed)
     area, age, town = rng.uniform(30, 200, rows), rng.uniform(0, 90, rows), rng.integers(0, 3, rows)
     price = 2 * area - 3 * age + 90 * town + rng.normal(0, 10, rows)
-    return pl.DataFrame({"area": area, "age": age, "town": np.array([*"abc"])[town], "price": price})
+    return pl.DataFrame(
+        {"area": area, "age": age, "town": np.array([*"abc"])[town], "price": price}
+    )
 
 
 @pytest.fixture(scope="module", params=["price", "dear"])

@@ -19,6 +19,7 @@ from prunery.builders.fitted import FittedTree, count_of
 from prunery.builders.training import Training
 from prunery.builders.training_set import TrainingSet
 from prunery.engine.tree import LEAF
+from prunery.engine.values import MEAN
 from prunery.spec import TreeParams
 from prunery.spec.run import Selection
 
@@ -101,4 +102,17 @@ def _trimmed(
         fitted = fitted.cut(splits)[0]
         schedule, _ = fitted.path(fitted.tree.left != LEAF, params.pruning_risk)
         splits = schedule.leaf_from > np.argmax(schedule.leaves() <= MOST_LEAVES)
-    return fitted.cut(splits)[0]
+    fitted = fitted.cut(splits)[0]
+    return fitted if source.training.exposure_column is None else _balanced(fitted, source)
+
+
+def _balanced(fitted: FittedTree, source: TrainingSet) -> FittedTree:
+    """The tree with rates that give the real rows' total count, wherever it is cut.
+
+    A branch's rate is its leaves' mean by real exposure, and one factor then scales them all.
+    """
+    real, tally = source.training.routed(fitted.tree, source.rows), fitted.tally.copy()
+    served = fitted.task.tally(real.left, real.leaves, tally[real.leaves, MEAN], real.weight)
+    rates = np.where(real.node_weight > 0, served[:, MEAN], tally[:, MEAN])
+    tally[:, MEAN] = rates * real.tally[0, MEAN] / (rates[0] or 1)
+    return replace(fitted, tally=tally)

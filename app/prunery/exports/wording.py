@@ -40,7 +40,7 @@ def observed(model: FrozenModel, node: int) -> str:
     nodes = model.nodes
     if nodes.counts is not None and nodes.label is not None:
         return f"{nodes.counts[node][nodes.label[node]]:,} of {nodes.rows[node]:,}"
-    mean = nodes.mean[node] if nodes.mean and nodes.rows[node] else None
+    mean = nodes.mean[node] if nodes.mean else None
     return "" if mean is None else _number(model, node, mean)
 
 

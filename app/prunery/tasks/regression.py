@@ -74,7 +74,10 @@ class Regression(msgspec.Struct, frozen=True, tag=True):
         return tally_moments(left, leaves, target, weight)
 
     def observed(self, left: Ints, leaves: Ints, target: Floats, weight: Floats) -> dict[str, Any]:
-        return {"mean": self.tally(left, leaves, target, weight)[:, MEAN].tolist()}
+        tally = self.tally(left, leaves, target, weight)
+        return {
+            "mean": [mean if any_ else None for any_, mean in tally[:, [WEIGHT, MEAN]].tolist()]
+        }
 
     def node_weights(self, tally: Floats) -> Floats:
         return np.ascontiguousarray(tally[:, WEIGHT])

@@ -70,9 +70,13 @@ def choose_cut(
     assert cutoff is not None
     assert positive is not None
     tree = held_out(problem, loop.refit, pick, control)
-    leaves = tree.fitted.tree.left == LEAF
+    # The real rows' weights: a guided tree's own are those of made-up rows too.
+    weight = problem.training.routed(
+        tree.fitted.tree, problem.loops.rows(loop.refit.train)
+    ).node_weight
+    leaves = (tree.fitted.tree.left == LEAF) & (weight > 0)
     served = tree.predicted.values[leaves, positive]
-    own = _Ranking.of(served, tree.fitted.weight[leaves], served)
+    own = _Ranking.of(served, weight[leaves], served)
     if cutoff.threshold is not None:
         cut = Cut(cutoff.threshold)
     elif cutoff.max_flagged is not None:

@@ -125,5 +125,5 @@ def _default_grid(spec: RunSpec) -> Grid:
 def _grid_for(spec: RunSpec, growth: list[GrowthName]) -> Grid:
     """The default grid, with one criterion and leaf size: more would only win more by luck."""
     grid = _default_grid(spec.model_copy(update={"preset": "baseline"}))
-    sizes = [1] if grid.ccp_alpha == "path" else grid.min_samples_leaf
+    sizes = [1] if grid.ccp_alpha == "path" else [1, *grid.min_samples_leaf]
     return grid.model_copy(update={"growth": growth, "min_samples_leaf": sizes})
