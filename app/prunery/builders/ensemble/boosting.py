@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prunery.arrays import Floats
+from prunery.builders.ensemble.losses import Loss, loss_for
 from prunery.builders.ensemble.members import Members, draw_rows, outcomes
 from prunery.builders.training import Training
 from prunery.control import Control
@@ -29,58 +30,46 @@ _SIGNIFICANT = 6.0
 
 @dataclass(frozen=True)
 class Boosting:
-    start: Floats
+    loss: Loss
     members: Members
-    bounds: tuple[float, float] | None
-    """The range of a numeric target. With classes there is none, and totals are log odds."""
 
     def predict(self, cells: Floats) -> Floats:
-        return self.link(self.start + self.members.total(cells))
-
-    def link(self, totals: Floats) -> Floats:
-        if self.bounds is not None:
-            return totals.clip(*self.bounds)
-        if totals.shape[1] == 1:  # Of the second of two classes.
-            return np.asarray((1 + np.tanh(totals / 2) * [-1, 1]) / 2)
-        odds = np.exp(totals - totals.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return self.loss.predict(self.loss.start + self.members.total(cells))
 
 
 def fit_boosting(sample: Training, rng: np.random.Generator, control: Control) -> Boosting:
-    truth, classes = outcomes(sample), len(sample.task.classes)
-    weight = sample.weight[:, None] / sample.weight.mean()
-    mean = (weight * truth).mean(axis=0)
-    if classes:
-        logs = np.log(mean + 1e-6)
-        model = Boosting(np.diff(logs) if classes == 2 else logs, Members(), None)
-    else:
-        model = Boosting(mean, Members(), (truth.min(), truth.max()))
-    outputs, everything = len(model.start), sample.all_rows
-    totals = np.tile(model.start, (len(truth), 1))
+    truth, weight = outcomes(sample), sample.weight[:, None] / sample.weight.mean()
+    loss, members, everything = loss_for(sample, truth, weight), Members(), sample.all_rows
+    outputs, totals = len(loss.start), np.tile(loss.start, (len(truth), 1))
+    columns = max(1, round(_COLUMN_SHARE * len(sample.features)))
+    limits = GrowthLimits(_DEPTH, 2, _MIN_LEAF, loss.least_curvature, columns)
     for turn in range(_ROUNDS):
-        predicted, k = model.link(totals)[:, -outputs:], turn % outputs
-        gradient = weight * (truth[:, -outputs:] - predicted)
-        hessian = weight * (np.maximum(predicted * (1 - predicted), 1e-4) if classes else 1)
-        tree = _grow(sample, gradient[:, k], hessian[:, k].copy(), rng, control)
+        gradient, hessian = (weight * each for each in loss.derivatives(truth, totals))
+        k = turn % outputs
+        tree = _grow(sample, gradient[:, k], hessian[:, k].copy(), limits, rng, control)
         leaves = route(tree, sample.columns.values, everything)
         slots, size = (leaves[:, None] * outputs + np.arange(outputs)).ravel(), len(tree.left)
         pull, resistance = (
-            np.bincount(slots, x.ravel(), size * outputs) for x in (gradient, hessian)
+            np.bincount(slots, each.ravel(), size * outputs) for each in (gradient, hessian)
         )
         values = (_LEARNING_RATE * pull / (resistance + 1)).reshape(size, outputs)
-        model.members.add(tree, values)
+        members.add(tree, values)
         totals += values.take(leaves, axis=0)
-    return model
+    return Boosting(loss, members)
 
 
 def _grow(
-    sample: Training, gradient: Floats, hessian: Floats, rng: np.random.Generator, control: Control
+    sample: Training,
+    gradient: Floats,
+    hessian: Floats,
+    limits: GrowthLimits,
+    rng: np.random.Generator,
+    control: Control,
 ) -> Tree:
     rows, seed = draw_rows(sample, _ROW_SHARE, rng)[0], int(rng.integers(2**31))
-    columns = max(1, round(_COLUMN_SHARE * len(sample.features)))
-    limits, steps = GrowthLimits(_DEPTH, 2, _MIN_LEAF, 0.0, columns), gradient / hessian
+    steps, stop = gradient / hessian, control.stop_flag
     tree, growth, _ = grow_tree(
-        sample.columns, rows, steps, hessian, 0, SQUARED_ERROR, limits, seed, control.stop_flag
+        sample.columns, rows, steps, hessian, 0, SQUARED_ERROR, limits, seed, stop
     )
     by_chance = np.square(gradient[rows]).sum(keepdims=True) / hessian[rows].sum()
     schedule, breakpoints = pruning_path(tree.left, tree.left >= 0, growth.gain)
