@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from prunery.arrays import Flags, Floats, Longs
-from prunery.engine.growth.grow import Growth
+from prunery.engine.growth.node import Growth
 from prunery.engine.pruning.path import Path, pruning_path, steps_at
 from prunery.engine.pruning.truncate import Stops, truncate
 from prunery.engine.tree import Tree, cut

@@ -25,14 +25,16 @@ def variants(params: TreeParams, selection: Selection) -> list[TreeParams]:
 
 
 def trees(source: TrainingSet, combinations: Sequence[TreeParams]) -> list[FittedTree]:
-    return [grow(source.training, source.rows, combinations, source.control)] * len(combinations)
+    """One tree holds them all, since its top is what tighter limits would have grown."""
+    rows = source.rows
+    grower = Grower(source.training, rows, combinations[0], source.control)
+    stops = [stops_of(each, len(rows), grower.total_weight) for each in combinations]
+    deepest, fewest = max(s.max_depth for s in stops), min(s.min_split for s in stops)
+    fitted, _ = grower.grow(rows, deepest, fewest, alpha_floor=source.alpha_floor, tops=source.tops)
+    return [fitted] * len(combinations)
 
 
 def grow(
     training: Training, rows: Ints, combinations: Sequence[TreeParams], control: Control
 ) -> FittedTree:
-    """One tree that holds them all, since its top is what tighter limits would have grown."""
-    grower = Grower(training, rows, combinations[0], control)
-    stops = [stops_of(each, len(rows), grower.total_weight) for each in combinations]
-    deepest, fewest = max(s.max_depth for s in stops), min(s.min_split for s in stops)
-    return grower.grow(rows, deepest, fewest)[0]
+    return trees(TrainingSet(training, rows, control), combinations)[0]

@@ -9,8 +9,15 @@ from prunery.builders.training import Training
 from prunery.control import Control
 from prunery.engine.growth.grow import grow_tree
 from prunery.engine.growth.node import CRITERIA, GrowthLimits
+from prunery.engine.growth.resume import Top
 from prunery.spec import TreeParams
 from prunery.spec.params import MaxFeatures
+
+Tops = dict[str, tuple[int, Top]]
+"""For one set of rows, and by all else that growth depends on: a leaf size, and its tree's top."""
+
+_TOP_ROWS = 64
+"""A top ends at nodes of fewer rows: below, trees soon differ, and most of the nodes are there."""
 
 
 class Grower:
@@ -28,9 +35,19 @@ class Grower:
         self.total_weight = float(self._weight[rows].sum())
 
     def grow(
-        self, rows: Ints, max_depth: int, min_split: int = 2, without: Collection[int] = ()
+        self,
+        rows: Ints,
+        max_depth: int,
+        min_split: int = 2,
+        without: Collection[int] = (),
+        alpha_floor: float = 0.0,
+        tops: Tops | None = None,
     ) -> tuple[FittedTree, Ints]:
-        """A tree of some of the rows that leaves some columns alone, and each row's leaf."""
+        """A tree of some of the rows that leaves some columns alone, and each row's leaf.
+
+        It holds every subtree that pruning by impurity gives at `alpha_floor` or above, since a
+        branch cannot gain more than its node's impurity. `tops` are read, and added to.
+        """
         training, params, task = self._training, self._params, self.task
         limits = GrowthLimits(
             max_depth=max_depth,
@@ -38,7 +55,14 @@ class Grower:
             min_leaf=self._min_leaf,
             min_leaf_weight=params.min_weight_fraction_leaf * self.total_weight * (1 - 1e-12),
             max_features=_columns(params.max_features, len(training.features)),
+            min_impurity=alpha_floor * self.total_weight or -1.0,
         )
+        if params.max_features or len(task.monotone):  # These splits depend on more than the node.
+            tops = None
+        kind = params.model_dump_json(
+            include={"criterion", "class_weight", "min_weight_fraction_leaf"}
+        )
+        min_leaf, top = (tops or {}).get(kind, (0, None))
         columns = training.columns._replace(last=training.columns.last.copy())
         for column in without:  # With no entries, it has one value.
             columns.last[column] = columns.first[column]
@@ -53,7 +77,13 @@ class Grower:
             training.seed,
             self._control.stop_flag,
             task.monotone,
+            top.within(limits) if top and min_leaf <= limits.min_leaf else None,
         )
+        if tops is not None:
+            tops[kind] = (
+                limits.min_leaf,
+                Top(tree, growth).within(limits._replace(min_split=_TOP_ROWS)),
+            )
         tally = task.tally(tree.left, leaves, training.target[rows], training.weight[rows])
         return FittedTree(tree, growth, tally, task), leaves
 

@@ -13,7 +13,7 @@ from prunery.arrays import Ints
 from prunery.builders.fitted import FittedTree
 from prunery.builders.grower import Grower
 from prunery.builders.training_set import TrainingSet
-from prunery.engine.growth.grow import Growth
+from prunery.engine.growth.node import Growth
 from prunery.engine.pruning.knapsack import NO_RIVAL, best_shares, best_tree
 from prunery.engine.tree import LEAF, Tree
 from prunery.spec import TreeParams

@@ -2,14 +2,23 @@
 
 from prunery.arrays import Ints
 from prunery.builders.ensemble import Ensemble, fit_ensemble
+from prunery.builders.grower import Tops
 from prunery.builders.training import Training
 from prunery.control import Control
 
 
 class TrainingSet:
-    def __init__(self, training: Training, rows: Ints, control: Control) -> None:
-        """`rows` ascend."""
+    def __init__(
+        self,
+        training: Training,
+        rows: Ints,
+        control: Control,
+        tops: Tops | None = None,
+        alpha_floor: float = 0.0,
+    ) -> None:
+        """`rows` ascend. A builder may use the last two to save work, as `Grower.grow` does."""
         self.training, self.rows, self.control = training, rows, control
+        self.tops, self.alpha_floor = tops, alpha_floor
         self._ensemble: Ensemble | None = None
 
     @property

@@ -206,7 +206,7 @@ class Classification(msgspec.Struct, frozen=True, tag=True):
 
     def tree_size(self, rows: int) -> tuple[float, float]:
         """Roughly the most leaves of an unpruned tree, and the most steps of its path."""
-        return rows / 2, rows**0.75
+        return rows * (1 - 1 / len(self.classes)), rows**0.75
 
     def model_fields(self) -> dict[str, Any]:
         """What a frozen model says of its task."""

@@ -1,14 +1,15 @@
 """A plan's training rows, encoded and sorted once for all of its growth settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prunery.arrays import Longs
+from prunery.builders.grower import Tops
 from prunery.builders.training import Training, training_rows
 from prunery.control import Control
 from prunery.tables.table import Table
 from prunery.tasks import TASKS
 from prunery.tuning.planning.folds import Structure
-from prunery.tuning.planning.loops import CVLoops, plan_loops
+from prunery.tuning.planning.loops import CVLoops, FoldSet, plan_loops
 from prunery.tuning.planning.plan import Plan
 
 
@@ -19,6 +20,8 @@ class Problem:
     loops: CVLoops
     groups: Longs | None
     """By row, a code that it shares with any rows that must stay with it."""
+    tops: dict[FoldSet, Tops] = field(default_factory=dict)
+    """What earlier settings grew, for later ones to resume from. No result depends on it."""
 
 
 def prepare(plan: Plan, table: Table, control: Control) -> Problem:

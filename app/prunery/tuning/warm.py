@@ -24,8 +24,9 @@ _REHEARSALS = (
     {"target": "label", "scoring": "average_precision"},
     {"target": "label", "costs": {"0": {"1": 1}, "1": {"0": 2}}},
     {"target": "number", "scoring": "neg_mean_absolute_error"},
+    {"target": "number", "grid": {"min_samples_leaf": [1, 2]}, "test": {"fraction": 0}},
 )
-"""Between them, these tiny runs call every kernel."""
+"""Between them, these small runs call every kernel."""
 
 
 def announcing(announce: Callable[[str], None]) -> AbstractContextManager[None]:
@@ -66,7 +67,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 
 def _rehearse() -> None:
-    x = np.arange(16.0)
+    x = np.arange(2_000.0) % 16
     frame = pl.DataFrame({"x": x, "label": x // 4 % 2, "number": x % 5})
     table = Table(frame, {name: Column(name=name, type="number") for name in frame.columns})
     quick = {"dataset_id": "rehearsal", "features": ["x"], "grid": {}}

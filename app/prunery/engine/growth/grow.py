@@ -5,8 +5,6 @@ since they may open the way to one that gains much. Nothing depends on the order
 visited, so the top of a tree is the tree that tighter limits would have grown.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from prunery.arrays import Flags, Floats, Indexes, Ints, Longs
@@ -24,6 +22,7 @@ from prunery.engine.growth.node import (
     ENTROPY,
     FREE,
     NO_SLOT,
+    Growth,
     GrowthLimits,
     Node,
     Objective,
@@ -40,18 +39,10 @@ from prunery.engine.growth.partition import (
     partition_rows,
     start_at_root,
 )
+from prunery.engine.growth.resume import Top, arrange_rows, copy_split, group_entries, load_spans
 from prunery.engine.jit import kernel, step
 from prunery.engine.tree import LEAF, Tree, mark_low_levels
 from prunery.errors import Cancelled
-
-
-class Growth(NamedTuple):
-    """What growth saw at each node. Impurity and gain are totals over the node's weight."""
-
-    rows: Ints
-    depth: Ints
-    impurity: Floats
-    gain: Floats
 
 
 def grow_tree(
@@ -65,29 +56,37 @@ def grow_tree(
     seed: int,
     stop: Flags,
     monotone: Longs = FREE,
+    top: Top | None = None,
 ) -> tuple[Tree, Growth, Ints]:
     """Grow a tree on the ascending `row_ids`, and give the leaf of each of them.
 
     Weights are positive, and `n_classes` is 0 for regression. Raises Cancelled once `stop[0]`.
+    A `top` is the top of this very tree, which must have no constraints and try every column.
     """
     n, slots, unit_weights = len(row_ids), max(n_classes, 1), bool((weight == 1).all())
     counts = np.arange(n + 1.0 if criterion == ENTROPY and unit_weights else 0.0)
     xlogx = counts * np.log2(np.maximum(counts, 1))
     objective = Objective(target, weight, criterion, xlogx, monotone)
-    ids = row_ids.astype(np.uint32)
-    rows = Rows(ids, np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights)
+    ids, top_leaves = arrange_rows(top, columns.values, row_ids) if top else (row_ids, row_ids)
+    rows = Rows(
+        ids.astype(np.uint32), np.empty(n), np.empty(n, np.uint32), np.zeros(n), unit_weights
+    )
     slot_of_class, class_of_slot = np.full((2, n_classes), NO_SLOT, np.uint32)
     sums = Sums(np.zeros(slots), np.zeros(slots), np.zeros(slots), slot_of_class, class_of_slot)
     most_levels = columns.distinct[columns.kind == CATEGORY].max(initial=0)
     levels = level_arrays(most_levels + 1, slots)
-    pending, work = start_at_root(columns, row_ids, seed)
+    pending, work = start_at_root(columns, ids, seed)
+    edges = np.zeros((len(columns.kind), len(top.tree.left) + 2 if top else 0), np.int64)
+    pending.twin[0] = 0 if top else -1
+    if top:
+        group_entries(pending.spans[0], top_leaves, work, edges)
     tree, growth = _room_for(
         nodes=2 * max(n // limits.min_leaf, 1), codes=n * min(most_levels, n.bit_length() + 1)
     )
     leaf_of = np.empty(len(target), np.int32)
     bounds = root_bounds(len(tree.left) if len(monotone) else 0)
 
-    working = rows, sums, levels, pending, work, bounds
+    working = rows, sums, levels, pending, work, bounds, top or Top(tree, growth), edges
     n_nodes, n_codes = _grow(columns, objective, limits, *working, tree, growth, leaf_of, stop)
     if stop[0]:
         raise Cancelled
@@ -118,6 +117,8 @@ def _grow(
     pending: Pending,
     work: Work,
     bounds: Floats,
+    top: Top,
+    edges: Longs,
     tree: Tree,
     growth: Growth,
     leaf_of: Ints,
@@ -126,49 +127,53 @@ def _grow(
     """Split nodes until none waits. Gives the number of nodes and of level codes written."""
     growth.rows[0], growth.depth[0] = len(rows.id), 0
     pending.live[0] = len(columns.kind) * _may_split(objective, limits, rows.id, growth.depth[0])
-    n_nodes, n_codes, top = 1, 0, 0
-    while top >= 0 and not stop[0]:
-        index, start = pending.node[top], pending.start[top]
-        end = start + growth.rows[index]
-        node = summarise(objective, rows, sums, start, end)
-        growth.impurity[index] = node.impurity
-        if len(bounds):
-            node = bounded(objective, node, rows.id[start], bounds[index])
-            growth.impurity[index] += node.weight * held_back(objective, node, node.mean)
-        tree.levels_start[index] = n_codes
-        spans = pending.spans[top, : pending.live[top]]
-        _draw_columns(work.draw[: len(spans)], pending.key[top], limits.max_features)
-        growth.gain[index], entries = _choose_split(
-            columns, spans, objective, limits, node, rows, sums, levels, work, tree, index
-        )
-        if tree.feature[index] == LEAF:
-            tree.left[index] = LEAF
-            for row in rows.id[start:end]:
-                leaf_of[row] = index
-            top -= 1
-            continue
+    n_nodes, n_codes, at = 1, 0, 0
+    while at >= 0 and not stop[0]:
+        index, start, twin = pending.node[at], pending.start[at], pending.twin[at]
+        end, tree.levels_start[index] = start + growth.rows[index], n_codes
+        first_twin = top.tree.left[twin] if twin >= 0 else LEAF
+        if twin >= 0 and first_twin == LEAF and pending.live[at]:
+            load_spans(edges, twin, end - start, work, pending, at)
+        spans = pending.spans[at, : pending.live[at]]
+        if first_twin != LEAF:
+            middle = start + copy_split(top, twin, tree, growth, index)
+        else:
+            node = summarise(objective, rows, sums, start, end)
+            growth.impurity[index] = node.impurity
+            if len(bounds):
+                node = bounded(objective, node, rows.id[start], bounds[index])
+                growth.impurity[index] += node.weight * held_back(objective, node, node.mean)
+            spans = spans[: len(spans) * (node.impurity > limits.min_impurity)]
+            _draw_columns(work.draw[: len(spans)], pending.key[at], limits.max_features)
+            growth.gain[index], entries = _choose_split(
+                columns, spans, objective, limits, node, rows, sums, levels, work, tree, index
+            )
+            if tree.feature[index] == LEAF:
+                tree.left[index] = LEAF
+                for row in rows.id[start:end]:
+                    leaf_of[row] = index
+                at -= 1
+                continue
+            middle = partition_rows(columns, tree, index, entries, rows.id, start, end, work)
 
-        middle = partition_rows(columns, tree, index, entries, rows.id, start, end, work)
         tree.left[index], n_codes = n_nodes, tree.levels_stop[index]
         if len(bounds):
             direction = objective.monotone[tree.feature[index]] * np.isfinite(tree.threshold[index])
             sides = rows.id[start:middle], rows.id[middle:end]
             bound_children(objective, direction, *sides, bounds[index], bounds[n_nodes:])
-        left_at, right_at = (top + 1, top) if middle - start <= end - middle else (top, top + 1)
-        key, any_open = pending.key[top], False
-        for side, (at, first, last) in enumerate(
+        left_at, right_at = (at + 1, at) if middle - start <= end - middle else (at, at + 1)
+        key, depth = pending.key[at], growth.depth[index] + 1
+        for side, (to, first, last) in enumerate(
             ((left_at, start, middle), (right_at, middle, end))
         ):
-            growth.rows[n_nodes], growth.depth[n_nodes] = last - first, growth.depth[index] + 1
-            pending.node[at], pending.start[at], pending.key[at] = n_nodes, first, _mix(key + side)
-            pending.live[at] = _may_split(
-                objective, limits, rows.id[first:last], growth.depth[n_nodes]
-            )
-            any_open |= pending.live[at] > 0
+            growth.rows[n_nodes], growth.depth[n_nodes] = last - first, depth
+            pending.node[to], pending.start[to], pending.key[to] = n_nodes, first, _mix(key + side)
+            pending.twin[to] = -1 if first_twin == LEAF else first_twin + side
+            pending.live[to] = _may_split(objective, limits, rows.id[first:last], depth)
             n_nodes += 1
-        if any_open:
+        if first_twin == LEAF and (pending.live[left_at] or pending.live[right_at]):
             partition_entries(spans, middle - start, end - middle, work, pending, left_at, right_at)
-        top += 1
+        at += 1
     return n_nodes, n_codes
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunery.arrays import Floats, Indexes, Longs
+from prunery.arrays import Floats, Indexes, Ints, Longs
 from prunery.engine.growth.logarithm import log2
 from prunery.engine.jit import step
 
@@ -49,6 +49,17 @@ class GrowthLimits(NamedTuple):
     min_leaf: int
     min_leaf_weight: float
     max_features: int
+    min_impurity: float = -1.0
+    """A node with no more than this is a leaf."""
+
+
+class Growth(NamedTuple):
+    """What growth saw at each node. Impurity and gain are totals over the node's weight."""
+
+    rows: Ints
+    depth: Ints
+    impurity: Floats
+    gain: Floats
 
 
 class Rows(NamedTuple):

@@ -109,9 +109,11 @@ def _sweep_residuals(
         if node.rows >= _ROWS_TO_STRIDE:
             start, weight, residual = _stride(run, start, weight, residual, bound, node, rows)
             end = min(start + _STRIDE, stop)
+        before, change = residual, 0.0  # Summed as a stride is, so that strides change no bit.
         for i in range(start, end):
             weight += rows.weight[row_of(run[unsigned(i)])]
-            residual += rows.residual[row_of(run[unsigned(i)])]
+            change += rows.residual[row_of(run[unsigned(i)])]
+            residual = before + change
             # Almost every cut fails this first test, which needs no division and no logarithm.
             if residual * residual <= bound * weight * (node.weight - weight):
                 continue

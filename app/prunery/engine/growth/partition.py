@@ -21,6 +21,8 @@ class Pending(NamedTuple):
     start: Longs
     key: Longs
     """A hash of the seed and the way from the root, for drawing `max_features` columns."""
+    twin: Longs
+    """The same node in the top that growth resumes from, or -1."""
     live: Longs
     spans: Longs
     """(stack, columns, 3): for the first `live` columns that may vary, (column, first, last)."""
@@ -39,8 +41,8 @@ class Work(NamedTuple):
 
 def start_at_root(columns: Columns, row_ids: Ints, seed: int) -> tuple[Pending, Work]:
     n, (n_columns, n_all) = len(row_ids), columns.values.shape
-    node, start, key, live = np.zeros((4, _STACK), np.int64)
-    pending = Pending(node, start, key, live, np.empty((_STACK, n_columns, 3), np.int64))
+    node, start, key, twin, live = np.zeros((5, _STACK), np.int64)
+    pending = Pending(node, start, key, twin, live, np.empty((_STACK, n_columns, 3), np.int64))
     pending.key[0] = seed
     work = Work(
         entries=np.empty(np.minimum(columns.last - columns.first, n).sum() + 1, np.int64),
@@ -153,15 +155,15 @@ def partition_entries(
             entries[np.uint64(kept)] = work.spare[np.uint64(j - kept)] = entries[j] ^ move >> 1
             kept += move & 1
         if left_open:
-            _keep_if_varying(work.entries, column, first, first + kept, n_left, pending, left_at)
+            keep_if_varying(work.entries, column, first, first + kept, n_left, pending, left_at)
         if right_open:
             for j in range(len(entries) - kept):
                 entries[np.uint64(kept + j)] = work.spare[j]
-            _keep_if_varying(work.entries, column, first + kept, last, n_right, pending, right_at)
+            keep_if_varying(work.entries, column, first + kept, last, n_right, pending, right_at)
 
 
 @step
-def _keep_if_varying(
+def keep_if_varying(
     entries: Longs, column: int, first: int, last: int, n_rows: int, pending: Pending, at: int
 ) -> None:
     span = pending.spans[at, pending.live[at]]

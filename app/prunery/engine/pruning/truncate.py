@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prunery.arrays import Flags, Ints
-from prunery.engine.growth.grow import Growth
+from prunery.engine.growth.node import Growth
 from prunery.engine.jit import kernel
 from prunery.engine.pruning.heap import Heaps, heap_arrays, merge, without_top
 from prunery.engine.tree import LEAF, Tree

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import polars as pl
 
 from prunery.arrays import LARGEST
@@ -86,6 +87,7 @@ def check_cells(spec: RunSpec, table: Table) -> None:
         if name is not None:
             refuse(name, pl.Series.is_null, "is missing")
             refuse(name, lambda w: ~w.is_between(0, LARGEST), f"is a negative or vast {role}")
+            refuse(name, _vanishing, f"is over {LARGEST} times less than its largest, yet not 0,")
     if spec.task == "regression":
         refuse(spec.target, lambda y: y.abs() > LARGEST, f"is beyond {LARGEST}")
         if spec.exposure or (spec.grid is not None and "poisson" in (spec.grid.criterion or ())):
@@ -95,11 +97,20 @@ def check_cells(spec: RunSpec, table: Table) -> None:
             refuse(spec.exposure, lambda exposure: counts > LARGEST * exposure, problem)
 
 
+def _vanishing(weights: pl.Series) -> pl.Series:
+    return (weights > 0) & (weights * LARGEST < weights.max())
+
+
 def check_target(spec: RunSpec, target: pl.Series) -> None:
     if target.n_unique() < 2:
         raise InvalidInput(
             f"The target {spec.target!r} has only one {TASKS[spec.task].outcome} in the training "
             f"rows, {target[0]!r}, so there is nothing to learn."
+        )
+    if spec.task == "regression" and np.ptp(target.to_numpy()) < 1 / LARGEST:
+        raise InvalidInput(
+            f"The values of {spec.target!r} differ by less than {1 / LARGEST}, so their squares "
+            "vanish. Give it in a smaller unit."
         )
 
 
@@ -126,7 +137,7 @@ def check_options(spec: ResolvedSpec, task: Task, limits: Limits) -> None:
 
 
 def check_memory(spec: ResolvedSpec, task: Task, rows: int, limits: Limits) -> None:
-    """A worker with two threads could hold the table, two trees and one unit's score curves."""
+    """A worker with two threads could hold the table, and then two trees or the frozen model."""
     cv, guides = spec.cv, "guided" in spec.grid.growth
     splits = cv.repeats * cv.folds * (1 + cv.nested * (cv.inner_folds or cv.folds - 1))
     leaves, steps = task.tree_size(rows)
@@ -139,7 +150,9 @@ def check_memory(spec: ResolvedSpec, task: Task, rows: int, limits: Limits) -> N
     table = 5 * 8 * rows * len(spec.features)
     trees = 2 * 2 * leaves * (150 + 5 * 8 * len(task.classes))
     ensembles = 2 * guided.working_bytes(rows, len(spec.features), len(task.classes))
-    needed = table + trees + ensembles * (guides or spec.ceiling) + 64 * splits * curves
+    searching = trees + ensembles * (guides or spec.ceiling) + 64 * splits * curves
+    model = 2 * min(leaves, spec.selection.max_leaves or leaves) * (400 + 120 * len(task.classes))
+    needed = table + max(searching, model)
     if needed > limits.max_run_memory_bytes:
         raise InvalidInput(
             f"This run would need about {needed / GIB:.1f} GiB of memory, above the limit of "

@@ -1,23 +1,17 @@
 """The search of one growth setting: grow its trees, cross-validate, and keep whatever could win."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
-from prunery.arrays import Floats, Ints, Longs
-from prunery.builders import builder_for
-from prunery.builders.fitted import FittedTree
-from prunery.builders.training_set import TrainingSet
+from prunery.arrays import Floats
 from prunery.control import Control
 from prunery.engine.curves.sums import sum_over_leaves
-from prunery.engine.pruning.path import alpha_intervals, depth_schedule, steps_at, typical_alphas
-from prunery.spec import TreeParams
-from prunery.tuning.planning.loops import CVLoop, CVSplit, FoldSet
+from prunery.engine.pruning.path import depth_schedule
+from prunery.spec import ResolvedSpec, TreeParams
+from prunery.tuning.planning.loops import CVLoop
 from prunery.tuning.problem import Problem
-from prunery.tuning.search.ceiling import ensemble_scores
+from prunery.tuning.search.fold_trees import DEPTH_LIMITS, ByDepth, FoldTrees, by_repeat
 from prunery.tuning.search.grid import UNCONSTRAINED, Setting, stops_early
 from prunery.tuning.search.results import (
     PREVIEWED_LEAVES,
@@ -26,158 +20,76 @@ from prunery.tuning.search.results import (
     SearchResult,
     size_bands,
 )
-from prunery.tuning.search.subtrees import Scorer, Subtrees, subtrees_of
 from prunery.tuning.selection.rules import (
     Candidates,
     first_best,
-    metrics_of,
+    pick_strength,
     shortlist,
     strengths_of,
 )
 
-_DEEPEST_CHARTED = 64
-_DEPTH_LIMITS = np.array([2**31, *range(_DEEPEST_CHARTED, 0, -1)])
-
-
-@dataclass
-class _Trees:
-    """A setting's trees, by the rows that each was grown on."""
-
-    paths: dict[FoldSet, dict[int, Subtrees]] = field(default_factory=dict)
-    by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
-    plain_by_depth: dict[FoldSet, dict[FoldSet, Floats]] = field(default_factory=dict)
-    """With no shrinkage but what the spec fixes."""
-    whole: dict[int, FittedTree] = field(init=False)
-    """By combination, the only trees that are kept: those of all the training rows."""
-    ceiling: dict[CVSplit, Floats] = field(default_factory=dict)
+_ROWS_FOR_A_FLOOR = 2_000
+_FLOOR_BELOW_PEAK = 3.0
+_CLEAR_OF_FLOOR = 1.5
 
 
 def search(problem: Problem, setting: Setting, control: Control) -> SearchResult:
     """The result does not depend on the number of threads."""
     spec, final = problem.plan.spec, problem.loops.final
-    searched, combinations, n_strengths = (
-        setting.combinations,
-        setting.grown,
-        len(strengths_of(spec)),
+    searched, combinations = setting.combinations, setting.grown
+    n_strengths, grown = len(strengths_of(spec)), FoldTrees(problem, setting, control)
+    grown.grow([final.refit, *final.splits])
+    trees = grown.candidates(final, searched, spec.grid.ccp_alpha)
+    finalists = shortlist(trees, spec, budget=True)
+
+    def inner_shortlists(floor: float) -> list[Candidates]:
+        loops = problem.loops.inner if searched else []
+        grown.grow((split for loop in loops for split in loop.splits), floor)
+        found = (grown.candidates(loop, searched, spec.grid.ccp_alpha, floor) for loop in loops)
+        return [shortlist(each, spec, budget=True) for each in found]
+
+    floor = (
+        _peak_alpha(finalists, spec) / _FLOOR_BELOW_PEAK if _may_floor(problem, setting) else 0.0
     )
-    loops = [final, *(problem.loops.inner if searched else ())]
-    grown = _grow_trees(problem, setting, loops, control)
+    inner = inner_shortlists(floor)
+    if floor and any(_peak_alpha(each, spec) < _CLEAR_OF_FLOOR * floor for each in inner):
+        inner = inner_shortlists(0.0)
 
-    def cross_validate(loop: CVLoop) -> tuple[Candidates, Candidates | None]:
-        trees = _candidates(grown, loop, searched, spec.grid.ccp_alpha)
-        return shortlist(trees, spec, budget=True), trees if loop is final else None
-
-    (finalists, trees), *inner = control.map(cross_validate, loops)
-    assert trees is not None
     only_pruned = [number for number, params in searched.items() if not stops_early(params)]
     if not only_pruned and UNCONSTRAINED in combinations:
         only_pruned = [UNCONSTRAINED]
     return SearchResult(
         final=finalists,
-        inner=[shortlisted for shortlisted, _ in inner],
+        inner=inner,
         paths={
             number: _scored_path(grown, final, number, combinations[number], finalists, n_strengths)
             for number in np.unique(finalists.combination).tolist()
         },
         bests=_best_of_each(trees, n_strengths),
-        unpruned=shortlist(_candidates(grown, final, searched, [0.0]), spec),
-        pruned=shortlist(_candidates(grown, final, only_pruned, "path"), spec),
+        unpruned=shortlist(grown.candidates(final, searched, [0.0]), spec),
+        pruned=shortlist(grown.candidates(final, only_pruned, "path"), spec),
         depths=_depth_scores(grown, final) if grown.by_depth else None,
         by_size=_best_by_size(trees, n_strengths) if spec.compares else None,
         ceiling=_ceiling(grown, final) if setting.ceiling else None,
     )
 
 
-def _grow_trees(
-    problem: Problem, setting: Setting, loops: list[CVLoop], control: Control
-) -> _Trees:
-    scored: dict[FoldSet, dict[FoldSet, None]] = defaultdict(dict)
-    for loop in loops:
-        for split in (loop.refit, *loop.splits):
-            scored[split.train][split.scored] = None
-    spec, final, grown = problem.plan.spec, loops[0], _Trees()
-    combinations = setting.grown
-    together = list(combinations.values())
-    charted = {split.train for split in (final.refit, *final.splits)}
+def _may_floor(problem: Problem, setting: Setting) -> bool:
+    """Whether the inner trees, which serve only the estimate, can stop at a floor of alpha.
 
-    def grow_and_score(train: FoldSet) -> None:
-        source = TrainingSet(problem.training, problem.loops.rows(train), control)
-        paths: dict[int, Subtrees] = {}
-        trees = dict(
-            zip(combinations, builder_for(together[0]).trees(source, together), strict=True)
-        )
-        for fitted in {id(each): each for each in trees.values()}.values():
-            held = {n: params for n, params in combinations.items() if trees[n] is fitted}
-            scorer = Scorer(problem, fitted, source.rows, scored[train])
-            curves = scorer.of(metrics_of(spec), strengths_of(spec))
-            paths |= subtrees_of(fitted, held, curves, control)
-            if UNCONSTRAINED in held and train in charted:
-                schedule = depth_schedule(fitted.tree.left, fitted.growth.depth, _DEPTH_LIMITS)
-                plain = scorer.of(
-                    [spec.metric], [0 if spec.shrinkage == "auto" else spec.shrinkage]
-                )
-                grown.by_depth[train] = curves(schedule)
-                grown.plain_by_depth[train] = plain(schedule)
-        for split in final.splits if setting.ceiling else ():
-            if split.train == train:
-                grown.ceiling[split] = ensemble_scores(
-                    spec, source, problem.loops.rows(split.scored)
-                )
-        if train == final.refit.train:
-            grown.whole = trees
-        grown.paths[train] = paths
-        control.fraction = len(grown.paths) / len(scored)
-
-    control.map(grow_and_score, scored)
-    return grown
+    It pays in regression, where half of the work is in nodes that no useful subtree has.
+    """
+    spec, combinations = problem.plan.spec, setting.combinations.values()
+    by_impurity = {(p.growth, p.pruning_risk, p.max_leaf_nodes) for p in combinations}
+    suits = spec.task == "regression" and spec.grid.ccp_alpha == "path" and not spec.monotone
+    large = len(problem.training.target) >= _ROWS_FOR_A_FLOOR
+    return suits and large and by_impurity == {("greedy", "impurity", None)}
 
 
-def _candidates(
-    grown: _Trees, loop: CVLoop, numbers: Collection[int], alphas: str | list[float]
-) -> Candidates:
-    """The combinations' trees at the listed alphas, or at every step of each one's path."""
-    refitted = [grown.paths[loop.refit.train][number] for number in numbers]
-    if alphas == "path":
-        intervals = [alpha_intervals(path.breakpoints) for path in refitted]
-        tried = [typical_alphas(each) for each in intervals]
-    else:
-        intervals = [np.array([alphas, alphas], float)] * len(refitted)
-        tried = [each[0] for each in intervals]
-    steps = [steps_at(path.breakpoints, each) for path, each in zip(refitted, tried, strict=True)]
-    any_path = next(iter(grown.paths[loop.refit.train].values()))
-    splits, edges = [loop.refit, *loop.splits], np.cumsum([0, *map(len, tried)])
-    scores = np.empty((len(splits), len(any_path.scores[loop.refit.scored]), edges[-1]))
-    for (train, scored), out in zip(splits, scores, strict=True):
-        for number, each, (start, stop) in zip(numbers, tried, pairwise(edges), strict=True):
-            path = grown.paths[train][number]
-            out[:, start:stop] = path.scores[scored].take(steps_at(path.breakpoints, each), axis=1)
-
-    def joined(arrays: list[Longs] | list[Ints]) -> Longs:
-        return np.concatenate([np.empty(0, np.int64), *arrays])
-
-    return Candidates(
-        combination=np.repeat(np.array(list(numbers), np.int64), list(map(len, tried))),
-        step=joined(steps),
-        alphas=np.concatenate([np.empty((2, 0)), *intervals], axis=1),
-        leaves=joined([path.leaves[at] for path, at in zip(refitted, steps, strict=True)]),
-        depth=joined([path.depth[at] for path, at in zip(refitted, steps, strict=True)]),
-        cv=_by_repeat(scores[1:], loop),
-        refit_score=scores[0],
-        baseline=_baseline(grown, loop, edges[-1]),
-    )
-
-
-def _baseline(grown: _Trees, loop: CVLoop, n_trees: int) -> Floats:
-    """The scores of the one leaf in which every path ends."""
-    paths = [
-        next(iter(grown.paths[train].values())).scores[scored] for train, scored in loop.splits
-    ]
-    scores = _by_repeat(np.array([path[0, -1:] for path in paths]), loop)
-    return np.broadcast_to(scores, (*scores.shape[:2], n_trees))
-
-
-def _by_repeat(scores: Floats, loop: CVLoop) -> Floats:
-    return scores.reshape(loop.repeats, len(scores) // loop.repeats, *scores.shape[1:])
+def _peak_alpha(trees: Candidates, spec: ResolvedSpec) -> float:
+    """The least alpha at which CV peaks, without shrinkage or with the strength that is picked."""
+    peaks = first_best(trees.mean[[0, pick_strength(trees, spec)]])
+    return float(trees.alphas[0, peaks].min())
 
 
 def _best_of_each(trees: Candidates, n_strengths: int) -> Candidates:
@@ -198,21 +110,21 @@ def _best_by_size(trees: Candidates, n_strengths: int) -> Candidates:
     return trees.take(sorted(best))
 
 
-def _ceiling(grown: _Trees, final: CVLoop) -> Floats:
+def _ceiling(grown: FoldTrees, final: CVLoop) -> Floats:
     """Under the class weights that suit the ensemble best."""
     scores = np.array([grown.ceiling[split] for split in final.splits])
-    return _by_repeat(scores[:, first_best(scores.mean(axis=0))], final)
+    return by_repeat(scores[:, first_best(scores.mean(axis=0))], final)
 
 
 def _scored_path(
-    grown: _Trees,
+    grown: FoldTrees,
     final: CVLoop,
     number: int,
     params: TreeParams,
     finalists: Candidates,
     n_strengths: int,
 ) -> ScoredPath:
-    whole, trees = grown.whole[number], _candidates(grown, final, [number], "path")
+    whole, trees = grown.whole[number], grown.candidates(final, [number], "path")
     schedule, breakpoints = whole.path(whole.splits(params), params.pruning_risk)
     shown = np.argmax(schedule.leaves() <= PREVIEWED_LEAVES)
     first = min(shown, finalists.step[finalists.combination == number].min())
@@ -230,30 +142,30 @@ def _scored_path(
     )
 
 
-def _depth_scores(grown: _Trees, final: CVLoop) -> DepthScores:
+def _depth_scores(grown: FoldTrees, final: CVLoop) -> DepthScores:
     tree, depth = grown.whole[UNCONSTRAINED].tree, grown.whole[UNCONSTRAINED].growth.depth
-    schedule, deepest = depth_schedule(tree.left, depth, _DEPTH_LIMITS), max(depth.max(), 1)
+    schedule, deepest = depth_schedule(tree.left, depth, DEPTH_LIMITS), max(depth.max(), 1)
 
-    def cut_by_depth(scores: dict[FoldSet, dict[FoldSet, Floats]]) -> Candidates:
+    def cut_by_depth(scores: ByDepth) -> Candidates:
         return Candidates(
             combination=np.full(schedule.steps, UNCONSTRAINED),
             step=np.arange(schedule.steps),
             alphas=np.zeros((2, schedule.steps)),
             leaves=schedule.leaves(),
             depth=schedule.depths(depth).astype(np.int64),
-            cv=_by_repeat(np.array([scores[train][rows] for train, rows in final.splits]), final),
+            cv=by_repeat(np.array([scores[train][rows] for train, rows in final.splits]), final),
             refit_score=scores[final.refit.train][final.refit.scored],
-            baseline=_baseline(grown, final, schedule.steps),
+            baseline=grown.baseline(final, schedule.steps),
         )
 
     plain, charted = (
         cut_by_depth(grown.plain_by_depth),
-        np.flatnonzero(deepest >= _DEPTH_LIMITS)[::-1],
+        np.flatnonzero(deepest >= DEPTH_LIMITS)[::-1],
     )
     # One more than there are features, for the leaves' feature of -1.
     first_used = np.full(tree.feature.max() + 2, deepest)
     np.minimum.at(first_used, tree.feature, depth)
-    used = np.sort(first_used[:-1]).searchsorted(_DEPTH_LIMITS[charted])
+    used = np.sort(first_used[:-1]).searchsorted(DEPTH_LIMITS[charted])
     return DepthScores(
         cut_by_depth(grown.by_depth).take(charted), plain.take(charted), used, plain.take([0])
     )
