@@ -43,7 +43,7 @@ def could_be_names(cells: pl.Series) -> bool:
 
 def is_numbering(cells: pl.Series, distinct: int) -> bool:
     """Whether so many distinct numbers fill at least half of their range. Any text will do."""
-    return cells.dtype == pl.String or bool(np.ptp(cells.drop_nulls().to_numpy()) < 2 * distinct)
+    return cells.dtype == pl.String or bool(np.ptp(cells.drop_nulls().to_numpy() / 2) < distinct)
 
 
 def _is_serial(cells: pl.Series) -> bool:

@@ -25,6 +25,7 @@ _REHEARSALS = (
     {"target": "label", "costs": {"0": {"1": 1}, "1": {"0": 2}}},
     {"target": "number", "scoring": "neg_mean_absolute_error"},
     {"target": "number", "grid": {"min_samples_leaf": [1, 2]}, "test": {"fraction": 0}},
+    {"target": "number", "monotone": {"x": 1}, "grid": {"growth": ["lookahead"]}},
 )
 """Between them, these small runs call every kernel."""
 
@@ -68,7 +69,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 def _rehearse() -> None:
     x = np.arange(2_000.0) % 16
-    frame = pl.DataFrame({"x": x, "label": x // 4 % 2, "number": x % 5})
+    frame = pl.DataFrame({"x": x, "label": x // 4 % 2, "number": x % 5 / 2})
     table = Table(frame, {name: Column(name=name, type="number") for name in frame.columns})
     quick = {"dataset_id": "rehearsal", "features": ["x"], "grid": {}}
     for fields in _REHEARSALS:

@@ -141,6 +141,8 @@ def _of_numbers(
     objective: Objective, rows: Rows, weight: float, origin: float, offset: float
 ) -> Node:
     mean, impurity, reach = origin + offset, 0.0, 0.0
+    if objective.criterion == POISSON:  # A vast first row of no weight can cancel the mean to 0.
+        mean = max(mean, 1e-16 * origin)
     for i in range(len(rows.id)):
         y, residual = origin + rows.residual[i], rows.residual[i] - offset
         rows.residual[i] = rows.weight[i] * residual

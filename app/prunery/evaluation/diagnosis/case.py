@@ -1,10 +1,10 @@
 """What a diagnosis is made from, and the judgements that several checks share."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from scipy.special import stdtrit
 
 from prunery.arrays import Ints
@@ -45,7 +45,7 @@ class Case:
         result, folds, error = self.result, self.spec.cv.folds, self.result.selected.cv_se
         if result.nested_cv:
             gains = [fold.score - (fold.baseline_score or 0) for fold in result.nested_cv.folds]
-            error = float(np.std(gains, ddof=1)) / math.sqrt(folds)
+            error = statistics.stdev(gains) / math.sqrt(folds)  # Exact, so it cannot overflow.
         clear = self.estimate - result.baseline_score > min(stdtrit(folds - 1, 0.975), 3) * error
         return result.selected.leaves > 1 and clear and self.skill > 0.01
 
