@@ -90,8 +90,6 @@ RECORDS = (
         measure=lambda cases: cases.by_sklearn("accuracy_score"),
         slopes=slopes_of_mean(lambda cases: cases.truth == cases.predicted),
         percent=True,
-        no_signal_advice="Work on the features, or try another kind of model. If the classes differ"
-        " in size, balanced_accuracy or neg_log_loss may show a signal that accuracy hides.",
     ),
     Metric(
         name="balanced_accuracy",
@@ -152,8 +150,6 @@ RECORDS = (
         best_constant="positive",
         multiclass_form="balanced_accuracy",
         class_weights=_BOTH_WAYS,
-        no_signal_advice="Flagging every row has perfect recall, so no tree can be. Score by f1 or"
-        " average_precision, or give costs.",
     ),
     _of_confusion(
         _matthews,

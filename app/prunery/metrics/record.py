@@ -62,9 +62,6 @@ class Metric:
     """Whether measuring it takes a call for each class."""
     class_weights: tuple[Literal["balanced"] | None, ...] = (None,)
     """What the default grid tries under it."""
-    no_signal_advice: str = (
-        "More tuning will not help: work on the features, or try another kind of model."
-    )
 
     def scores(self, terms: Terms, rows: RoutedRows, schedule: Schedule) -> Floats:
         if self.chance and np.count_nonzero(rows.tally[0]) < 2:

@@ -62,8 +62,11 @@ def _no_gain(case: Case) -> Finding:
             message=f"{verdict} And {ranks}, which chance could give. Try more rows, other "
             "features or another kind of model.",
         )
-    if baseline >= metric.perfect:
-        advice = metric.no_signal_advice
+    if metric.best_constant == "positive" and baseline >= metric.perfect:
+        advice = (
+            f"Flagging every row has perfect {metric.label}, so no tree can do better. Score by f1 "
+            "or average_precision, or give costs."
+        )
     elif metric.reads == "labels":
         advice = "To tune for that, score by roc_auc_ovr or neg_log_loss, or give costs."
     elif metric.reads == "numbers":
