@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks import serving_peers as peers
 from benchmarks.service import Service, running_service
 from benchmarks.serving import KEY, as_rows, tuned_model, wrk
+from benchmarks.tables import FILE_HELP, Sample, from_file
 from prunery import Client
 from prunery.limits import Limits
 from prunery.model.contributions import Explainer
@@ -66,12 +67,9 @@ def counting(service: Service) -> None:
     print(f"\ncounting takes {share:.1%} of the time, at {per_second:,.0f} requests a second")
 
 
-def drift(client: Client, file: str, target: str) -> None:
+def drift(client: Client, sample: Sample) -> None:
     """The changes are to the tree's most important number column."""
-    dataset = client.upload_dataset(file)
-    pages = (client.list_rows(dataset.id, 10_000, at) for at in range(0, dataset.n_rows, 10_000))
-    rows = [row for page in pages for row in page.items]
-    table = pl.DataFrame(rows, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)
+    table, target = sample.frame.sample(fraction=1, shuffle=True, seed=0), sample.target
     new, old = table.head(table.height // 4), table.slice(table.height // 4)
     model = client.tune(old, target=target, **UNTESTED).model
     numbers = {feature.name for feature in model.features if feature.type == "number"}
@@ -81,12 +79,12 @@ def drift(client: Client, file: str, target: str) -> None:
         found = model.monitor(each.drop(target))
         named = "" if found.split is None else "named" if found.split.column == name else "other"
         cells.append(f"{'too few' if found.psi is None else f'{found.psi:.3f}':>12} {named:<5}")
-    print(f"{dataset.name:<28}{model.leaves:>7,}{''.join(cells)}")
+    print(f"{sample.name:<28}{model.leaves:>7,}{''.join(cells)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="FILE:TARGET")
+    parser.add_argument("tables", nargs="*", help=FILE_HELP)
     parser.add_argument("--only", choices=["contributions", "counting", "drift"])
     options = parser.parse_args()
     with running_service(api_keys=KEY) as service, Client(service.url, KEY) as client:
@@ -100,7 +98,7 @@ def main() -> None:
             )
             print(f"\n{'PSI':<28}{'leaves':>7}{titles}")
             for table in options.tables:
-                drift(client, *table.rsplit(":", 1))
+                drift(client, from_file(table))
 
 
 if __name__ == "__main__":

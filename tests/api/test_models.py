@@ -1,10 +1,14 @@
 """Model metadata, deletion and aliases, on both databases."""
 
 import secrets
+from contextlib import closing
 
 import pytest
+from sqlalchemy import text
 
 from prunery.exports.formats import FORMATS, export
+from prunery.settings import Settings
+from prunery.storage.database import Database
 from tests.support import trees
 from tests.support.calls import churn, ok, refused, tune, upload
 from tests.support.serving import predict, send, store
@@ -83,3 +87,14 @@ def test_a_large_tree_is_exported_in_every_format(sqlite_service):
         assert response.headers["content-type"].startswith(kind.media_type)
         assert response.content == export(model, name)
     assert "onnx" in refused(sqlite_service.client.get(url, params={"format": "pickle"}), 422)
+
+
+def test_describing_a_model_again_does_not_read_it_again(sqlite_service):
+    client = sqlite_service.client
+    model_id = store(sqlite_service, trees.random_model(0, classes=list(range(1000))))
+    described = ok(client.get(f"/v1/models/{model_id}"))
+    settings = Settings(data_dir=sqlite_service.env["PRUNERY_DATA_DIR"])
+    with closing(Database(settings)) as database, database.writing() as session:
+        session.execute(text(f"UPDATE models SET frozen = '' WHERE id = '{model_id}'"))
+    assert ok(client.get(f"/v1/models/{model_id}")) == described
+    assert client.delete(f"/v1/models/{model_id}").is_success
