@@ -4,11 +4,12 @@ Anything else raises `NotPlain`, and is for `prunery.tables` to read or to refus
 """
 
 import re
-from collections.abc import Callable, Sequence
+import struct
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, starmap
 from math import inf, nan
 from operator import itemgetter
 from typing import Any
@@ -45,6 +46,7 @@ class PlainReader:
         self._required = required
         self._encoders = {i: e for i, f in enumerate(required) if (e := _encoder(f)) is not None}
         self._all_numbers = not self._encoders and all(f.column.type == "number" for f in required)
+        self._pack = struct.Struct(f"{len(required)}d").pack
         self._decoder = lru_cache(8)(partial(_rows_decoder, required))
 
     def rows(self, body: bytes) -> Floats:
@@ -52,12 +54,19 @@ class PlainReader:
         try:
             rows = self._decoded(body)
             shape = len(rows), len(self._required)
-            cells = list(chain.from_iterable(map(itemgetter(slice(shape[1])), map(astuple, rows))))
+            if not self._encoders and shape[1]:
+                with suppress(struct.error):  # Twice as quick, unless there are nulls.
+                    packed = bytearray().join(starmap(self._pack, self._cells(rows)))
+                    return np.ascontiguousarray(np.frombuffer(packed).reshape(shape).T)
+            cells = list(chain.from_iterable(self._cells(rows)))
             for i, encode in self._encoders.items():
                 cells[i :: shape[1]] = map(encode, cells[i :: shape[1]])
         except (ValueError, KeyError, RecursionError) as error:
             raise NotPlain from error
         return np.ascontiguousarray(np.fromiter(cells, np.float64, len(cells)).reshape(shape).T)
+
+    def _cells(self, rows: list[Any]) -> Iterator[tuple[Any, ...]]:
+        return map(itemgetter(slice(len(self._required))), map(astuple, rows))
 
     def _decoded(self, body: bytes) -> list[Any]:
         """msgspec takes the last of two equal keys, so those in the body are counted against it.
