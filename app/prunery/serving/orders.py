@@ -42,6 +42,7 @@ from prunery.tables.table import Table
 _PLAIN_BYTES = 2**26
 """Larger JSON goes to the table reader, whose use of memory is capped."""
 _SMALL_TREE_NODES = 2000
+_SMALL_TOUR = 2**28
 _WARNINGS_IN_HEADER = 10
 _LEAVES = TypeAdapter(list[Leaf])
 
@@ -79,6 +80,11 @@ class Predict(_OnBody):
     format: Format
     stored: bool = False
     """`source` holds a stored dataset's rows, as `write_stored` left them."""
+
+    def is_heavy(self, served: ServedModel) -> bool:
+        """Contributions take each row through every node."""
+        visits = self.options.contributions * len(served.model.nodes.left)
+        return super().is_heavy(served) or visits * self.source.stat().st_size > _SMALL_TOUR
 
     def reply(self, served: ServedModel) -> Reply:
         notes: list[str] = []

@@ -6,11 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 from pydantic import StrictBool
 
-from prunery.api.declarations import (
-    Limit,
-    Offset,
-    problems,
-)
+from prunery.api.declarations import Limit, Offset, problems
 from prunery.api.services import Service
 from prunery.replies.common import Page
 from prunery.replies.models import AliasView

@@ -7,9 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from prunery.api.declarations import (
-    text_reply,
-)
+from prunery.api.declarations import text_reply
 from prunery.api.middleware.metrics import exposition
 from prunery.api.middleware.policy import Policy
 from prunery.api.services import Service

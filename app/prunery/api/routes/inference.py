@@ -5,10 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from pydantic import BaseModel
 
-from prunery.api.declarations import (
-    Ref,
-    problems,
-)
+from prunery.api.declarations import Ref, problems
 from prunery.api.middleware.policy import Policy
 from prunery.api.routes.health import PROBE
 from prunery.api.services import Served, Service

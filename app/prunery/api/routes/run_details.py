@@ -9,13 +9,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from numpy.typing import NDArray
 
 from prunery import views
-from prunery.api.declarations import (
-    Limit,
-    Offset,
-    RunId,
-    problems,
-    text_reply,
-)
+from prunery.api.declarations import Limit, Offset, RunId, problems, text_reply
 from prunery.api.remedies import worded
 from prunery.api.services import Service
 from prunery.errors import Conflict
