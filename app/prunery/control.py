@@ -12,6 +12,8 @@ from prunery.errors import Cancelled
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
+_CELLS_FOR_THREADS = 30_000
+"""On a smaller table, threads lose more time to the GIL than they gain."""
 _ROWS_FOR_THREADS = 15_000
 """Working on shorter columns, threads lose more time to the GIL than they gain."""
 
@@ -44,6 +46,11 @@ class Control:
     def check(self) -> None:
         if self.stop_flag[0]:
             raise Cancelled
+
+    def suit(self, cells: int) -> None:
+        """Keep to one thread from here on, if the table is too small for more."""
+        if cells < _CELLS_FOR_THREADS:
+            self.threads = 1
 
     def for_columns(self, rows: int) -> "Control":
         """The control for a little work on each of many columns of this length."""

@@ -1,8 +1,10 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+from benchmarks.service import environment
 from tests.support.servers import program
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +21,16 @@ def test_the_walk_through_works_as_written(deploy, tmp_path):
     assert "petal_" in output
     assert '"predictions":["setosa"]' in output
     assert "<svg" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_python_examples_work_as_written(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    text = "".join((ROOT / page).read_text("utf-8") for page in ("README.md", "docs/python.md"))
+    script = "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    env = environment(data_dir=tmp_path / "store")
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env)
+    assert b"['setosa' 'setosa' 'setosa']" in output
+    assert (tmp_path / "tree.json").exists()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -32,8 +32,6 @@ from prunery_workers.heartbeat import heartbeat
 
 _TURN_SECONDS = 1.0
 """How long a worker stays with one run before others that are waiting get a turn."""
-_CELLS_FOR_THREADS = 30_000
-"""On a smaller table, threads lose more time to the GIL than they gain."""
 _CHEAP_SECONDS = 0.05
 """A quicker search is cheaper to do again after a power cut than to wait for the disk."""
 _MENDING_SECONDS = 3
@@ -167,8 +165,7 @@ class Worker:
 
         if self._problem is None:
             self._problem = prepare(*self._read(load), self._control)
-        if self._problem.training.columns.values.size < _CELLS_FOR_THREADS:
-            self._control.threads = 1
+        self._control.suit(self._problem.training.columns.values.size)
         return self._problem
 
     def _read(self, step: Callable[[Session], _Result]) -> _Result:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import signal
 import socket
 import sys
@@ -14,7 +13,6 @@ from typing import Any
 
 import click
 import uvicorn
-from pydantic import SecretStr
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
@@ -106,25 +104,6 @@ def migrate() -> None:
     with closing(Database(load_settings())) as database:
         migrate(database)
     click.echo("The database is up to date.")
-
-
-@contextmanager
-def private_service(with_worker: bool = True) -> Iterator[tuple[str, str]]:
-    """The URL of a service on the usual store, with a key that only the caller knows."""
-    key = secrets.token_urlsafe()
-    private = {"api_keys": [SecretStr(key)], "broker_url": None, "log_level": "warning"}
-    settings = load_settings().model_copy(update=private)
-    logs.configure(settings.log_level)
-    with _bound("127.0.0.1", 0) as listener, _started(settings, with_worker) as app:
-        server = uvicorn.Server(uvicorn.Config(app, **_UVICORN))
-        thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
-        thread.start()
-        try:
-            yield _url(listener), key
-        finally:
-            server.config.timeout_graceful_shutdown = 1
-            server.should_exit = True
-            thread.join()
 
 
 @contextmanager

@@ -1,13 +1,20 @@
 """The evidence of a run's outer folds, or of a test, as DataFrames and figures."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 from pydantic import BaseModel
 
+from prunery.errors import Conflict
 from prunery.model.rules import label_text
 from prunery.notebook.tables import frame_of, from_rows
 from prunery.results import evidence
 from prunery.results.testing import ConfusionMatrix
 from prunery.results.validation import Validation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Evidence:
@@ -29,7 +36,7 @@ class Evidence:
 
     @property
     def confusion_matrix(self) -> pl.DataFrame:
-        """A row for each `truth`, and a column for each predicted label. `others` pools labels."""
+        """A row for each `truth`, and a column for each predicted label."""
         if self._matrix is None:
             return pl.DataFrame()
         labels = self._matrix.labels
@@ -76,6 +83,32 @@ class Evidence:
         """The model's top splits, and how far the outer folds' trees agree with each."""
         splits = self.raw.stability.splits if isinstance(self.raw, Validation) else []
         return pl.DataFrame([split.model_dump() for split in splits], infer_schema_length=None)
+
+    def plot_roc(self, ax: "Axes | None" = None) -> "Figure":
+        """The dot is where the model's own labels fall."""
+        return self._plot("roc", ax, x="false positive rate", y="recall")
+
+    def plot_precision_recall(self, ax: "Axes | None" = None) -> "Figure":
+        return self._plot("precision_recall", ax, x="recall", y="precision")
+
+    def plot_gains(self, ax: "Axes | None" = None) -> "Figure":
+        x = "share of rows, highest predictions first"
+        return self._plot("gains", ax, x=x, y="share of all outcomes")
+
+    def plot_calibration(self, ax: "Axes | None" = None) -> "Figure":
+        return self._plot("calibration", ax, x="predicted", y="observed")
+
+    def _plot(self, name: str, ax: "Axes | None", x: str, y: str) -> "Figure":
+        from prunery.notebook.figures import figure
+        from prunery.report import validation_charts
+        from prunery.report.validation import ValidationView
+
+        if not getattr(self.raw, name):
+            raise Conflict(f"This evidence has no {name}, which does not apply to its target.")
+        # The charts draw a test's evidence as they do the folds', and read nothing that it lacks.
+        shown = Validation.model_construct(**dict(self.raw) | {"confusion_matrix": self._matrix})
+        view = ValidationView(shown, None)
+        return figure(getattr(validation_charts, name), view, ax=ax, x=x, y=y)
 
 
 def _metric_rows(scored: evidence.Evidence | evidence.Slice) -> list[dict[str, object]]:

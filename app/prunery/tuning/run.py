@@ -47,8 +47,9 @@ def tune(spec: RunSpec, table: Table, limits: Limits, control: Control) -> Outco
 def run_plan(plan: Plan, table: Table, control: Control) -> Outcome:
     # 2. Encode and sort the training rows.
     problem = prepare(plan, table, control)
+    control.suit(problem.training.columns.values.size)
     # 3. For each growth setting, grow a tree on each training set and score all its subtrees.
-    searches = [search(problem, setting, control) for setting in plan.settings]
+    searches = [search(problem, setting, control) for setting in control.in_parts(plan.settings)]
     return conclude(problem, searches, control)
 
 

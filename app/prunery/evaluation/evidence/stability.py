@@ -21,12 +21,12 @@ def stability_of(model: FrozenModel, trees: Sequence[FrozenModel]) -> TreeStabil
                 node=node,
                 depth=depth,
                 column=left.feature.name,
-                condition=str(left),
+                condition=left.text(),
                 agreement=len(twins) / len(trees),
                 used=sum(model.nodes.feature[node] in top for top in tops) / len(trees),
                 threshold=model.nodes.threshold[node],
                 thresholds=[cut for cut in cuts if cut is not None],
-                conditions=[str(sides(tree, twin)[0]) for tree, twin in twins],
+                conditions=[sides(tree, twin)[0].text() for tree, twin in twins],
             )
         )
     return TreeStability(trees=len(trees), splits=splits)
