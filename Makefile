@@ -26,6 +26,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.tuning $(TABLES)
 	$(BIN)/python -m benchmarks.upload
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.library
 	$(BIN)/python -m benchmarks.monitoring $(TABLES)
 	$(BIN)/python -m benchmarks.quality $(TABLES)
 	$(BIN)/python -m benchmarks.honesty $(TABLES)
@@ -35,11 +36,18 @@ lock:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
+# pip would write bytecode on one core, and for the packages' own tests too.
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable
+BYTECODE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib app workers migrations
+
 .venv/runtime: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
-	touch $@
+	@echo "Installing into .venv. This happens once, and takes about half a minute."
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) .
+	-@$(BYTECODE)
+	@touch $@
 
 .venv/dev: .venv/runtime
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(INSTALL) '.[dev]'
+	-@$(BYTECODE)
 	touch $@

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,7 +11,7 @@ import click
 from prunery import Client, Run, RunFailed
 from prunery.cli.options import Query
 from prunery.errors import InvalidInput
-from prunery.waiting import progress_bar
+from prunery.waiting import in_background, progress_bar
 
 
 def tune_file(
@@ -25,6 +26,8 @@ def tune_file(
     with progress_bar(delay=0) as show:
         show("uploading", 0)
         dataset = client.upload_dataset(file, read=read)
+    if client.connection.local:  # Matplotlib can load while the run waits on kernels and the disk.
+        in_background(lambda: import_module("prunery.report.document"))
     try:
         run = client.complete_run(spec | {"dataset_id": dataset.id})
     except RunFailed as failed:
