@@ -65,13 +65,20 @@ class Child:
     files, runs the caller's script again, and fails to start in a folder that has a `signal.py`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *modules: str) -> None:
+        """The process imports `modules` at once, and any other at the first call to it."""
+        self._modules = modules
         self._start()
 
     def _start(self) -> None:
         env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
         self.process = spawn(
-            __name__, str(os.getpid()), stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
+            __name__,
+            str(os.getpid()),
+            *self._modules,
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=env,
         )
 
     def call(self, function: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
@@ -141,6 +148,8 @@ def _answer(call: bytes) -> bytes:
 if __name__ == "__main__":
     os.nice(5)
     exit_with(int(sys.argv[1]))
+    for module in sys.argv[2:]:
+        pkgutil.resolve_name(module)
     for line in sys.stdin.buffer:
         sys.stdout.buffer.write(_answer(line) + b"\n")
         sys.stdout.buffer.flush()

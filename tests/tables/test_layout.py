@@ -142,6 +142,11 @@ def test_a_row_that_sums_nothing_up_is_data(label):
     assert values(f"film,n,m\nUp,1,5\nJaws,2,7\n{label},3,4\n")["m"] == [5, 7, 4]
 
 
+def test_a_few_rows_that_add_up_by_chance_are_data():
+    assert values("a,b\n0,0\n1,1\n2,2\n3,3\n")["a"] == [0, 1, 2, 3]
+    assert values("a,b\n1,2\n4,5\n7,8\n12,15\n")["a"] == [1, 4, 7]
+
+
 def test_blanks_among_the_totals_say_nothing_of_how_gaps_are_written():
     content = "kind,sex,n,year\na,male,1,2001\nb,NA,2,2002\nc,female,4,2003\n"
     assert values(content + "Total,,7,\n") == values(content)

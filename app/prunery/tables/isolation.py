@@ -30,6 +30,12 @@ _idle: dict[Child, threading.Timer] = {}
 _lock = threading.Lock()
 
 
+def expect(size: int) -> None:
+    """If a file of this size will need a child, start it while the file is still arriving."""
+    if size > _SMALL["max_body_bytes"]:
+        _keep(_take() or Child(__name__))
+
+
 def run_safely(reading: Reading, source: Path | bytes) -> tuple[Table, pl.DataFrame]:
     limits = reading.limits
     small = limits.model_copy(update={k: min(v, getattr(limits, k)) for k, v in _SMALL.items()})

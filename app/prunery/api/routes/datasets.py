@@ -18,6 +18,7 @@ from prunery.replies.datasets import DatasetView
 from prunery.spec import doc
 from prunery.storage import datasets
 from prunery.tables.fingerprint import content_hash
+from prunery.tables.isolation import expect
 from prunery.tables.options import ReadOptions
 from prunery.tables.reader import read_table
 from prunery.text import named
@@ -55,6 +56,7 @@ async def upload_dataset(
 
     Send it as the raw body, or as the multipart field `file`.
     """
+    await to_thread.run_sync(expect, int(request.headers.get("content-length", 0)))
     async with received(request) as upload:
         view, is_new = await to_thread.run_sync(_store, service, upload, options, limiter=_READERS)
     response.status_code = HTTPStatus.CREATED if is_new else HTTPStatus.OK

@@ -107,8 +107,12 @@ def _sums_up(cells: Cells, row: int) -> bool:
     columns = [cells.columns[name].head(row + 1) for name in numbers[:_COLUMNS_SUMMED]]
     only_numbers = len(numbers) + len(labels) == len(filled)
     if not labels:
-        signs = len(numbers) + (len(filled) < len(texts)) + (apart := cells.follows_blank(row))
-        return bool(numbers) and signs > 1 and row + apart > 2 and all(map(_adds_up, columns))
+        # 0, 1, 2 and 3 add up by chance, so a row with little else to show needs more above it.
+        apart, has_blank = cells.follows_blank(row), "" in texts.values()
+        if not numbers or len(numbers) + has_blank + apart < 2 or row + apart < 3:
+            return False
+        least = 2 if apart or (has_blank and len(numbers) > 1) else 3
+        return all(_adds_up(column, least=least) for column in columns)
     name, label = next(iter(labels.items()))
     if not numbers or (cells.columns[name].head(row) == cells.columns[name][row]).any():
         return False
@@ -119,15 +123,15 @@ def _sums_up(cells: Cells, row: int) -> bool:
     return only_numbers and all(map(_adds_up, columns))
 
 
-def _adds_up(column: pl.Series, mean: bool = False) -> bool:
-    """Whether the last cell is the sum, or the rounded mean, of those above."""
+def _adds_up(column: pl.Series, mean: bool = False, least: int = 2) -> bool:
+    """Whether the last cell is the sum, or the rounded mean, of `least` others or more."""
     readings: Iterable[pl.Series] = [column]
     if not column.dtype.is_numeric():
         text = as_text(column)
         readings = (parse_numbers(text, mark, unit_of([text[-1]])) for mark in OTHER_MARK)
     for values in readings:
         above, last = values.head(-1).cast(pl.Float64), values[-1]
-        if last and (above != 0).sum() > 1:
+        if last and (above != 0).sum() >= least:
             expected = above.sum() / (above.count() if mean else 1)
             if math.isclose(expected, last, rel_tol=5e-3 if mean else 1e-4):
                 return True

@@ -49,11 +49,14 @@ def check_names(spec: RunSpec, table: Table) -> None:
     kinds = [
         ("weight", spec.weight, ("number",)),
         ("exposure", spec.exposure, ("number",)),
-        ("cv.time", spec.cv.time, ("number", "datetime")),
+        ("cv.time", spec.cv.time, ("number", "datetime", "time", "duration")),
     ]
     kinds += [("categorical", n, ("number", "category", "boolean")) for n in spec.categorical]
     ordered = [name for name, direction in spec.monotone.items() if direction]
-    kinds += [("monotone", name, ("number", "boolean", "datetime")) for name in ordered]
+    kinds += [
+        ("monotone", name, ("number", "boolean", "datetime", "time", "duration"))
+        for name in ordered
+    ]
     for field, name, allowed in kinds:
         if name in table.columns and (kind := table.columns[name].type) not in allowed:
             raise InvalidInput(
