@@ -122,6 +122,25 @@ def by_size(service: Service, _: list[Sample]) -> Rows:
         yield sample.name, "default" if grid is None else "path", *times, f"{ours.peak_mb:.0f} MB"
 
 
+def accuracy(service: Service, _: list[Sample]) -> Rows:
+    """The nested `accuracy` preset, against nested GridSearchCV over every fifth alpha"""
+    yield "table", "most leaves", "Prunery", "GridSearchCV", "ratio", "peak memory"
+    sample, theirs = generated(5_000, 20, "continuous", 2), None
+    for leaves in (None, 16):
+        ours = time_run(service, sample, preset="accuracy", selection={"max_leaves": leaves})
+        theirs = theirs or _grid_search(sample, ours)
+        yield sample.name, leaves or "", *_versus(ours.seconds, theirs), f"{ours.peak_mb:.0f} MB"
+
+
+def accuracy_by_size(service: Service, _: list[Sample]) -> Rows:
+    """The `accuracy` preset as the rows grow, with two folds and no nesting"""
+    yield "table", "Prunery", "peak memory"
+    for power in (4, 5, 6):
+        sample, cv = generated(10**power, 20, "continuous", 2), {"folds": 2, "nested": False}
+        ours = time_run(service, sample, preset="accuracy", cv=cv)
+        yield sample.name, _time(ours.seconds), f"{ours.peak_mb:.0f} MB"
+
+
 def by_option(service: Service, _: list[Sample]) -> Rows:
     """The cost of each option, against the plain path run on 50,000 × 20"""
     yield "option", "2 classes", "10 classes", "regression"
@@ -223,6 +242,8 @@ SECTIONS: dict[str, Callable[[Service, list[Sample]], Rows]] = {
     "rpart": against_rpart,
     "gridsearch": against_grid_search,
     "size": by_size,
+    "accuracy": accuracy,
+    "accuracy-size": accuracy_by_size,
     "options": by_option,
     "around": around_a_run,
     "start": starting,

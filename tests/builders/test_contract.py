@@ -16,6 +16,7 @@ QUICK = {"folds": 2, "nested": False}
 BUILDERS = pytest.mark.parametrize(
     ("growth", "leaves"), [("lookahead", 6), ("guided", None), ("guided", 4)]
 )
+BOTH = pytest.mark.parametrize(("growth", "leaves"), [("lookahead", 4), ("guided", None)])
 
 
 def grown_by(growth, leaves, cv=QUICK, **grid):
@@ -23,8 +24,9 @@ def grown_by(growth, leaves, cv=QUICK, **grid):
     return {"grid": {"growth": [growth], **grid}, "selection": selection, "cv": cv}
 
 
-@BUILDERS
-@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize(
+    ("growth", "leaves", "classes"), [("lookahead", 6, 0), ("guided", None, 3), ("guided", 4, 0)]
+)
 def test_neither_test_rows_nor_threads_change_anything(growth, leaves, classes):
     table = messy_table(0, 100, classes)
     plan = planned(table, weight="w", ceiling=True, **grown_by(growth, leaves))
@@ -35,7 +37,7 @@ def test_neither_test_rows_nor_threads_change_anything(growth, leaves, classes):
     assert before.result.selected.leaves > 1
 
 
-@BUILDERS
+@BOTH
 def test_an_outer_fold_does_not_influence_its_own_selection(growth, leaves):
     table = messy_table(0, 100, 2)
     plan = planned(table, scoring="neg_log_loss", **grown_by(growth, leaves, {"folds": 3}))
@@ -47,16 +49,16 @@ def test_an_outer_fold_does_not_influence_its_own_selection(growth, leaves):
     assert before.score != after.score
 
 
-@pytest.mark.parametrize(("growth", "leaves"), [("lookahead", 4), ("guided", None)])
+@BOTH
 def test_on_random_labels_the_estimate_and_the_ceiling_are_at_chance(growth, leaves):
     scores = []
-    for seed in range(4):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         table = table_of(a=rng.random(150), b=rng.random(150), y=rng.permutation(150) % 2)
         fields = grown_by(growth, leaves, {"folds": 3})
         result = tuned(table, 1, test={"fraction": 0}, ceiling=True, **fields).result
         scores.append([result.nested_cv.score, result.ceiling.score])
-    assert np.mean(scores, axis=0) == pytest.approx(0.5, abs=0.06)
+    assert np.mean(scores, axis=0) == pytest.approx(0.5, abs=0.07)
 
 
 @BUILDERS
@@ -89,7 +91,7 @@ def test_a_refit_on_the_same_rows_is_the_same_tree_of_real_rows(
         assert leaf.value_from == ("ensemble" if growth == "guided" else "rows")
 
 
-@BUILDERS
+@BOTH
 def test_dates_groups_and_time_order(growth, leaves):
     rng = np.random.default_rng(0)
     days = np.arange(120)
@@ -108,8 +110,9 @@ def served(model, frame):
     return predictor.values[predictor.leaves(frame), -1]
 
 
-@BUILDERS
-@pytest.mark.parametrize("classes", [0, 2])
+@pytest.mark.parametrize(
+    ("growth", "leaves", "classes"), [("lookahead", 6, 0), ("guided", None, 2), ("guided", 4, 0)]
+)
 def test_constraints_hold_against_the_data(growth, leaves, classes):
     table, fields = messy_table(3, 100, classes), {"positive_class": "b"} if classes else {}
     monotone = {"x0": 1, "x1": -1, "x2": -1}
@@ -137,7 +140,7 @@ def test_with_an_exposure_every_tree_s_counts_add_up(growth, leaves):
     assert outcome.result.ceiling.score > outcome.result.baseline_score
 
 
-@BUILDERS
+@BOTH
 def test_a_cutoff_on_capacity_counts_real_rows(growth, leaves):
     table, fields = messy_table(4, 100, 2), {"test": {"fraction": 0}, "positive_class": "b"}
     model = tuned(

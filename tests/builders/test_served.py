@@ -1,13 +1,18 @@
 """A guided tree, some of whose leaves hold no real row, through the whole service."""
 
+import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import numpy as np
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 
+from benchmarks.service import PRUNERY, environment
 from prunery.exports.formats import FORMATS
+from tests.support.browser import chromium, watched_page
 from tests.support.calls import ok, tune, upload
 
 
@@ -62,3 +67,23 @@ def test_predictions_exports_and_evidence_agree(run, sqlite_service):
 
     # The outer folds' trees are grown again for this, and must score as they did.
     assert ok(client.get(f"/v1/runs/{run['id']}/validation"))["rows"] == 120
+
+
+def test_the_form_and_the_command_line_take_growth_and_the_ceiling(sqlite_service, tmp_path):
+    url, client = sqlite_service.url, sqlite_service.client
+    with chromium() as browser, watched_page(browser, url) as page:
+        page.goto(f"{url}/ui/datasets/{upload(client, houses(1811, 40))}")
+        page.locator("[name=target]").select_option(label="price")
+        page.get_by_text("More options").click()
+        page.locator("[name='grid.growth']").select_option(label="Look ahead, for a small tree")
+        page.get_by_label("Compare with an ensemble").select_option(label="Yes")
+        page.get_by_role("button", name="Tune", exact=True).click()
+        expect(page.get_by_text("Against an ensemble").first).to_be_visible(timeout=120_000)
+        by_form = ok(client.get(f"/v1/runs/{page.url.rpartition('/')[2]}"))
+
+    houses(1812, 40).write_csv(tmp_path / "houses.csv")
+    flags = "tune houses.csv --target price --growth lookahead --ceiling --folds 2 --json"
+    env = environment(url=url) | {"no_proxy": "*"}
+    printed = subprocess.check_output([PRUNERY, *flags.split()], cwd=tmp_path, env=env)
+    for run in (by_form, json.loads(printed)):
+        assert (run["spec"]["grid"]["growth"], run["spec"]["ceiling"]) == (["lookahead"], True)
