@@ -1,6 +1,6 @@
 """The evidence of a run's outer folds, or of a test, as DataFrames and figures."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from pydantic import BaseModel
@@ -106,8 +106,8 @@ class Evidence:
         if not getattr(self.raw, name):
             raise Conflict(f"This evidence has no {name}, which does not apply to its target.")
         # The charts draw a test's evidence as they do the folds', and read nothing that it lacks.
-        shown = Validation.model_construct(**dict(self.raw) | {"confusion_matrix": self._matrix})
-        view = ValidationView(shown, None)
+        fields: dict[str, Any] = dict(self.raw) | {"confusion_matrix": self._matrix}
+        view = ValidationView(Validation.model_construct(**fields), None)
         return figure(getattr(validation_charts, name), view, ax=ax, x=x, y=y)
 
 
