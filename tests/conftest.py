@@ -19,6 +19,11 @@ def pytest_configure():
         del os.environ[name]
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed files hold the time, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _no_skips_in_ci((yield))
