@@ -35,7 +35,7 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(work: Callable[[], float], enough: float = 10) -> float:
+def median_seconds(work: Callable[[], float], enough: float = 3) -> float:
     """The median of up to five timings: fewer once they have taken `enough` seconds."""
     timings: list[float] = []
     while len(timings) < 5 and sum(timings) < enough:
@@ -49,6 +49,7 @@ def time_run(service: Service, sample: Sample, **spec: Any) -> Timed:
     sample.frame.write_parquet(file)
     dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()
     body = {"dataset_id": dataset["id"], "target": sample.target} | spec
+    body["cv"] = {"group": None, "time": None} | body.get("cv", {})  # Peers take plain folds.
     workers = psutil.Process(service.process.pid).children(recursive=True)
     for worker in workers:
         Path(f"/proc/{worker.pid}/clear_refs").write_text("5")

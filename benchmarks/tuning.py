@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, get_args
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -23,24 +23,16 @@ from benchmarks import peers
 from benchmarks.service import PRUNERY, Service, running_service
 from benchmarks.tables import FILE_HELP, Sample, from_file, generated
 from benchmarks.timing import Timed, median_seconds, seconds_of, time_run
-from prunery.spec import Scoring
+from prunery.metrics import METRICS
 
 SHAPES = (
     (500, 10, "continuous", 2),
     (5_000, 20, "continuous", 2),
-    (20_000, 5, "continuous", 2),
     (20_000, 20, "continuous", 0),
     (20_000, 20, "few-valued", 10),
-    (20_000, 20, "continuous", 100),
-    (20_000, 2_000, "mostly-zero", 2),
     (50_000, 20, "categorical", 2),
-    (50_000, 20, "categorical", 0),
     (50_000, 20, "half-missing", 2),
-    (50_000, 100, "mostly-zero", 0),
     (100_000, 20, "continuous", 2),
-    (100_000, 20, "few-valued", 2),
-    (300_000, 10, "continuous", 0),
-    (1_000_000, 10, "continuous", 2),
 )
 PRE_PRUNING = {
     "max_depth": [4, 6, 8, 12, None],
@@ -55,36 +47,28 @@ Rows = Iterator[tuple[object, ...]]
 def against_rpart(service: Service, files: list[Sample]) -> Rows:
     """Nested path tuning, against rpart"""
     yield "table", "Prunery", "rpart", "ratio", "peak memory"
-    large = []
-    for sample in (*(generated(*shape) for shape in SHAPES), *files):
+    ratios = []
+    for sample in (*files, *(generated(*shape) for shape in SHAPES)):
         ours = time_run(service, sample, grid={})
         features, task = ours.run["spec"]["features"], ours.run["spec"]["task"]
         arguments = "speed", sample.frame, features, sample.target, task, ours.folds
         theirs = median_seconds(lambda arguments=arguments: peers.rpart(*arguments)[0][0])
-        large += [theirs / ours.seconds] * (sample.frame.height >= 20_000)
+        ratios += [theirs / ours.seconds] * (sample.frame.height >= 20_000)
         yield sample.name, *_versus(ours.seconds, theirs), f"{ours.peak_mb:.0f} MB"
-    yield (
-        "geometric mean, 20,000 rows and more",
-        "",
-        "",
-        f"{statistics.geometric_mean(large):.1f}×",
-        "",
-    )
+        if files and sample is files[-1] and ratios:
+            mean = f"{statistics.geometric_mean(ratios):.1f}×"
+            yield "geometric mean of those with 20,000 rows or more", "", "", mean, ""
 
 
 def against_grid_search(service: Service, files: list[Sample]) -> Rows:
     """Nested tuning, against nested GridSearchCV with n_jobs=2"""
     yield "table", "search", "Prunery", "GridSearchCV", "ratio"
-    shapes = (
-        (5_000, 20, "continuous", 2),
-        (5_000, 10, "few-valued", 0),
-        (10_000, 10, "categorical", 3),
-    )
+    plain = generated(5_000, 15, "continuous", 2)
     small = [sample for sample in files if sample.frame.height <= 10_000]
-    for sample in (*(generated(*shape) for shape in shapes), *small):
+    for sample in (*small, plain):
         ours = time_run(service, sample, grid={})
         yield sample.name, "path", *_versus(ours.seconds, _grid_search(sample, ours))
-    for sample in small[:1] or [generated(*shapes[0])]:
+    for sample in small[:1] or [plain]:
         ours = time_run(service, sample, grid=PRE_PRUNING | {"ccp_alpha": [0]}, scoring="f1")
         theirs = _grid_search(sample, ours, PRE_PRUNING)
         yield sample.name, "240 combinations, f1", *_versus(ours.seconds, theirs)
@@ -111,7 +95,6 @@ def by_size(service: Service, _: list[Sample]) -> Rows:
     for classes, rows, grid in (
         *((2, 10**power, None) for power in (3, 4, 5, 6)),
         (0, 10**6, None),
-        (2, 10**5, {}),
     ):
         sample = generated(rows, 20, "continuous", classes)
         ours = time_run(service, sample, grid=grid)
@@ -152,8 +135,10 @@ def by_option(service: Service, _: list[Sample]) -> Rows:
     base = [time_run(service, sample, **plain).seconds for sample in samples]
     yield "plain", *map(_time, base)
 
-    scorings, anywhere = get_args(Scoring), (0, 1, 2)
-    binary = ("f1", "precision", "recall", "roc_auc", "average_precision")
+    anywhere = (0, 1, 2)
+    suited = {"classification": (0, 1), "regression": (2,)}
+    scorings = ["f1_macro", "roc_auc_ovr", "average_precision", "neg_log_loss"]
+    scorings += ["neg_mean_absolute_error", "neg_mean_poisson_deviance"]
     options: list[tuple[str, dict[str, Any], tuple[int, ...]]] = [
         ("entropy", {"grid": {"criterion": ["entropy"]}}, (0, 1)),
         ("weights", {"weight": "w"}, anywhere),
@@ -161,11 +146,9 @@ def by_option(service: Service, _: list[Sample]) -> Rows:
         ("poisson", {"grid": {"criterion": ["poisson"]}}, (2,)),
         ("neg_cost", {"costs": {"class 0": {"class 1": 1}, "class 1": {"class 0": 3}}}, (0,)),
         *(
-            (s, {"scoring": s}, (0,) if s in binary else (0, 1))
-            for s in scorings[1:-4]
-            if s != "neg_cost"
+            (m.name, {"scoring": m.name}, (0,) if m.multiclass_form else suited[m.task])
+            for m in map(METRICS.__getitem__, scorings)
         ),
-        *((s, {"scoring": s}, (2,)) for s in scorings[-4:]),
         ("groups", {"cv": {"group": "g"}}, anywhere),
         ("time order", {"cv": {"time": "$row"}}, anywhere),
         ("5 inner folds (36 trees, not 16)", {"cv": {"inner_folds": 5}}, anywhere),
