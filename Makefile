@@ -27,6 +27,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.upload
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.library
+	$(BIN)/python -m benchmarks.editing
 	$(BIN)/python -m benchmarks.monitoring $(TABLES)
 	$(BIN)/python -m benchmarks.quality $(TABLES)
 	$(BIN)/python -m benchmarks.honesty $(TABLES)

@@ -21,6 +21,10 @@ from prunery.storage.schema import Dataset, Model, Run, page
 
 _View = TypeVar("_View", bound=BaseModel)
 _SEARCH_SHARE = 0.95
+_BY_HAND = (
+    "Nested CV does not describe this tree, since it was picked or edited by hand. Only rows that "
+    "played no part in that can judge it: a sealed test, once, or fresh rows."
+)
 _MAX_PAGE_CELLS = 2_000_000
 
 
@@ -107,6 +111,8 @@ def model_view(session: Session, model: Model, frozen: FrozenModel | None = None
         ModelView,
         frozen,
         **dict(ModelSummary.model_validate(model)),
+        edits=model.edits,
+        caveat=_BY_HAND if model.by_hand else None,
         aliases=aliases.names_of(session, model.id),
         features=features,
         required=[feature.name for feature in frozen.required],

@@ -11,6 +11,7 @@ import sys
 import warnings
 from contextlib import closing
 from datetime import datetime, time, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -33,6 +34,7 @@ from prunery.model.rules import EPOCH
 from prunery.tables.values.times import clock
 from tests.support import trees
 from tests.support.calls import refused
+from tests.support.editing import edited_model
 from tests.support.servers import program
 from tests.support.serving import predict, store
 
@@ -49,6 +51,8 @@ MODELS = {
     "times and durations": trees.random_model(19, 60, trees.TIME_FEATURES),
     "root only": trees.random_model(17, 1),
     "root only, regression": trees.random_model(18, 1, classes=None),
+    "edited": partial(edited_model, 19, classes=3),
+    "edited regression": partial(edited_model, 20, classes=0),
     "300 deep": trees.chain(300),
     "short decimal": trees.frozen([trees.feature("x")], {0: (0, 0.15, False)}, classes=None),
 }
@@ -64,6 +68,7 @@ class Case(NamedTuple):
 @pytest.fixture(scope="module", params=MODELS)
 def case(request, sqlite_service):
     model, client = MODELS[request.param], sqlite_service.client
+    model = model() if callable(model) else model
     model_id, rows = store(sqlite_service, model), trees.probing_rows(model, 1000)
 
     def export(name, **params):

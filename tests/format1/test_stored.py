@@ -60,6 +60,19 @@ def test_a_stored_model_is_refitted_with_its_parameters(client):
     assert len(reply["predictions"]) == len(EXPECTED["rows"])
 
 
+def test_every_step_of_a_stored_run_can_be_picked_and_edited(client):
+    url = f"/v1/runs/{EXPECTED['tested_run']}"
+    for step in ok(client.get(f"{url}/path"))["items"]:
+        picked = ok(client.post(f"{url}/models", json={"leaves": step["leaves"]}))
+        assert (picked["leaves"], picked["depth"]) == (step["leaves"], step["depth"])
+    grow = {"edits": [{"node": 0, "grow": True}]}
+    edited = ok(client.post(f"/v1/models/{picked['id']}/edit", json=grow))
+    assert edited["leaves"] > 1
+    assert (edited["rows"], edited["test"]["status"]) == (160, "spent")
+    assert "Let it grow" in client.get(f"/fragments/models/{edited['id']}/nodes/0").text
+    assert "POST" not in client.get(f"/fragments/runs/{EXPECTED['tested_run']}").text
+
+
 def test_a_stored_run_is_retrained_and_reported_on(client):
     stored = ok(client.get(f"/v1/runs/{EXPECTED['tested_run']}"))
     fresh = upload(client, churn(3, 200))

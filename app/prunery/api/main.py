@@ -20,6 +20,7 @@ from prunery.api.openapi import document, operation_id
 from prunery.api.routes import (
     aliases,
     datasets,
+    editing,
     evidence,
     health,
     inference,
@@ -50,6 +51,7 @@ _ROUTERS = (
     run_details,
     evidence,
     models,
+    editing,
     ledger,
     predict,
     monitoring,

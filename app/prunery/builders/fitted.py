@@ -66,13 +66,16 @@ class FittedTree:
             return self.growth.impurity / self.growth_weight
         return self.task.errors(self.tally)
 
-    def path(self, splits: Flags, risk: Risk) -> Path:
-        left = self.tree.left
+    def gains(self, risk: Risk) -> Floats:
+        """How far each node's split lowers that risk."""
         if risk == "impurity":
-            return pruning_path(left, splits, self.growth.gain / self.growth_weight)
-        risks = self.risks(risk)
+            return self.growth.gain / self.growth_weight
+        left, risks = self.tree.left, self.risks(risk)
         gain = risks - risks[left] - risks[left + 1]
-        return pruning_path(left, splits, np.where(gain > 1e-10 * risks, gain, 0.0))
+        return np.where(gain > 1e-10 * risks, gain, 0.0)
+
+    def path(self, splits: Flags, risk: Risk) -> Path:
+        return pruning_path(self.tree.left, splits, self.gains(risk))
 
     def cut(self, splits: Flags) -> tuple["FittedTree", Longs]:
         """The top of the tree, and the old number of each of its nodes."""

@@ -45,7 +45,7 @@ def trees(source: TrainingSet, combinations: Sequence[TreeParams]) -> list[Fitte
     gappy = np.array([np.isnan(each[source.rows]).any() for each in source.training.columns.values])
     grown = {}
     for builder, groups in passes.items():
-        rows = _guide(source, small=builder is lookahead)
+        rows = guide_rows(source, small=builder is lookahead)
         guide = TrainingSet(rows, rows.all_rows, source.control)
         for group in groups.values():
             scaled = [_scaled(combinations[at], source, guide) for at in group]
@@ -54,7 +54,7 @@ def trees(source: TrainingSet, combinations: Sequence[TreeParams]) -> list[Fitte
     return [grown[at] for at in range(len(combinations))]
 
 
-def _guide(source: TrainingSet, small: bool) -> Training:
+def guide_rows(source: TrainingSet, small: bool) -> Training:
     real, training = len(source.rows), source.training
     if small:  # It needs few rows, and has no leaves to spare for those far from the real ones.
         return guiding_rows(source.ensemble, min(30 * real, _FEW_ROWS), spread=0.5)

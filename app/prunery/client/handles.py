@@ -21,9 +21,11 @@ from prunery.replies.models import AliasView, ModelDetails
 from prunery.replies.predictions import Predictions
 from prunery.replies.runs import RunView
 from prunery.results.monitoring import Monitoring, TrafficDrift
+from prunery.results.nodes import NodeDetails
 from prunery.results.testing import HoldoutResult, RunResult
 from prunery.results.tuning import Candidate, DepthCurve
 from prunery.results.validation import Validation
+from prunery.spec.edits import Edit
 from prunery.waiting import progress_bar
 
 if TYPE_CHECKING:
@@ -98,6 +100,10 @@ class Run(_Handle, RunView, Findings):
     def splits(self) -> "pl.DataFrame":
         """Each `row`, from 0, and its `fold`: a number, `test` or `dropped`."""
         return self._client.splits(self.id)
+
+    def pick(self, leaves: int) -> "Model":
+        """The step of the pruning path that has this many leaves, as a model of its own."""
+        return self._client.pick_step(self.id, leaves)
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Write the HTML report, by default to RUN_ID.html."""
@@ -202,6 +208,14 @@ class Model(_Handle, ModelDetails):
         if test is None or test.evidence is None:
             raise Conflict(f"Model {self.id} has no evidence from a test. Its run has the folds'.")
         return Evidence(test.evidence, test.confusion_matrix)
+
+    def node(self, number: int = 0) -> NodeDetails:
+        """A node's training rows, its split and the runners-up. The root is 0."""
+        return self._client.get_node(self.id, number)
+
+    def edit(self, *edits: Edit | dict[str, Any]) -> "Model":
+        """A new model, after edits such as `{"node": 3, "prune": True}`."""
+        return self._client.edit_model(self.id, edits)
 
     def refit(self) -> "Model":
         """A child model with the same parameters, grown on all rows, test rows included."""

@@ -19,10 +19,12 @@ from prunery.replies.predictions import Predictions
 from prunery.replies.runs import Status
 from prunery.results.leaves import Leaf
 from prunery.results.monitoring import Monitoring, TrafficDrift
+from prunery.results.nodes import NodeDetails
 from prunery.results.testing import HoldoutResult
 from prunery.results.tuning import Candidate, DepthCurve, PathStep
 from prunery.results.validation import Validation
 from prunery.spec import RunSpec
+from prunery.spec.edits import Edit
 
 if TYPE_CHECKING:
     import polars as pl
@@ -225,6 +227,21 @@ class Routes:
     def list_monitorings(self, ref: str, limit: int = 100, offset: int = 0) -> Page[Monitoring]:
         path = _at("models", ref, "monitor")
         return self._get(Page[Monitoring], path, limit=limit, offset=offset)
+
+    # Choosing and editing
+
+    def pick_step(self, run_id: str, leaves: int) -> Model:
+        """Freeze exactly the step of the run's pruning path that has this many leaves."""
+        body = json_body({"leaves": leaves})
+        return self._post(Model, _at("runs", run_id, "models"), body, safe=True)
+
+    def get_node(self, ref: str, node: int) -> NodeDetails:
+        """A node's training rows, its split, and the best on each of the next-best columns."""
+        return self._get(NodeDetails, _at("models", ref, "nodes", node))
+
+    def edit_model(self, ref: str, edits: Sequence[Edit | Mapping[str, Any]]) -> Model:
+        """A new model, with the edits applied in order."""
+        return self._post(Model, _at("models", ref, "edit"), json_body({"edits": edits}), safe=True)
 
     # The ledger
 

@@ -168,7 +168,8 @@ def _spent(model_id: str, dataset_id: str, target: str, look: Look) -> HoldoutRe
         spent_by=look.model_id,
         message=(
             f"The test of these rows for {target!r} was opened by {look.model_id}{where}, so a "
-            "further look is not pristine. Rely on the nested-CV estimate."
+            "further look is not pristine. Rely on the nested-CV estimate, if the run chose "
+            "the tree."
         ),
         remedies=[on_fresh_rows(model_id), reuse],
     )

@@ -4,11 +4,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from prunery.control import Control
-from prunery.errors import Conflict, NotFound
+from prunery.editing.estimate import refit_structure
 from prunery.evaluation.holdout import answers_for
 from prunery.ledger.links import to_bitmap
-from prunery.ledger.testing import fit_of, untested
-from prunery.storage import aliases, datasets, ledger, models
+from prunery.ledger.testing import fit_of, table_of, untested
+from prunery.storage import aliases, ledger, models
 from prunery.storage.database import Database
 from prunery.storage.ledger import Fit
 from prunery.storage.schema import Model
@@ -22,14 +22,8 @@ def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bo
         if standing := _refit_of(session, parent):
             return standing, False
         frozen, fit = parent.frozen, fit_of(session, parent)
-        try:
-            table = datasets.load(session, parent.dataset_id)
-        except NotFound as error:
-            raise Conflict(
-                f"Model {parent.id} was grown on dataset {parent.dataset_id}, which has been "
-                "deleted. Upload the same table again."
-            ) from error
-    grown = refit(frozen, table, control)
+        table = table_of(session, parent)
+    grown = (refit_structure if parent.by_hand else refit)(frozen, table, control)
     rows = answers_for(grown, table).usable
 
     with database.writing() as session:
@@ -51,6 +45,8 @@ def refit_model(database: Database, ref: str, control: Control) -> tuple[str, bo
 
 
 def _refit_of(session: Session, model: Model) -> str | None:
-    if model.parent_id is not None:
+    if model.origin == "refit":
         return model.id
-    return session.scalar(select(Model.id).where(Model.parent_id == model.id))
+    return session.scalar(
+        select(Model.id).where(Model.parent_id == model.id, Model.origin == "refit")
+    )

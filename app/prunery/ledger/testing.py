@@ -16,7 +16,7 @@ from prunery.ledger.recognition.hashing import Hashed
 from prunery.ledger.recognition.matching import AtHand, recognise
 from prunery.model.frozen import FrozenModel
 from prunery.results.testing import HoldoutResult
-from prunery.storage import aliases, ledger, models, runs
+from prunery.storage import aliases, datasets, ledger, models, runs
 from prunery.storage.database import Database
 from prunery.storage.ledger import Fit
 from prunery.storage.schema import Model
@@ -97,11 +97,15 @@ def review_sealed(database: Database) -> None:
         model_ids = ledger.sealed_without_seals(session)
     for model_id in model_ids:
         with suppress(Conflict, InvalidInput, NotFound):  # Its dataset or its model has gone.
-            with database.reading() as session:
-                model = models.get(session, model_id)
-                labelled = _own_test_table(session, model, fit_of(session, model))
-                request = _request(session, model, labelled, own=True)
-            seal(database, request)
+            seal_own_test(database, model_id)
+
+
+def seal_own_test(database: Database, model_id: str) -> None:
+    with database.reading() as session:
+        model = models.get(session, model_id)
+        labelled = _own_test_table(session, model, fit_of(session, model))
+        request = _request(session, model, labelled, own=True)
+    seal(database, request)
 
 
 def open_test(
@@ -134,6 +138,17 @@ def fit_of(session: Session, model: Model) -> Fit:
     if fit := session.get(Fit, model.id):
         return fit
     raise Conflict(f"Model {model.id} is not ready: {model.run_id} has not succeeded. Wait for it.")
+
+
+def table_of(session: Session, model: Model) -> Table:
+    """The table that a model was grown on."""
+    try:
+        return datasets.load(session, model.dataset_id)
+    except NotFound as error:
+        raise Conflict(
+            f"Model {model.id} was grown on dataset {model.dataset_id}, which has been deleted. "
+            "Upload the same table again."
+        ) from error
 
 
 def untested(model_id: str, reason: str) -> HoldoutResult:

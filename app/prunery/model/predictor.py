@@ -1,13 +1,12 @@
 """A frozen model, laid out as arrays for prediction."""
 
-from itertools import chain
-
 import numpy as np
 import polars as pl
 
 from prunery.arrays import Floats, Ints
-from prunery.engine.tree import LEAF, LOW_LEVELS, Tree, route
+from prunery.engine.tree import Tree, route
 from prunery.model.encoding import encode
+from prunery.model.flat import flat_tree
 from prunery.model.frozen import FrozenModel
 
 
@@ -33,19 +32,6 @@ class Predictor:
 def _as_arrays(model: FrozenModel) -> Tree:
     nodes = model.nodes
     used = sorted({i for i in nodes.feature if i is not None})
-    column = {None: LEAF} | {feature: i for i, feature in enumerate(used)}
-    sizes = np.array([len(levels or ()) for levels in nodes.levels], np.int32)
-    stops = np.cumsum(sizes, dtype=np.int32)
-    threshold = np.array([np.inf if t is None else t for t in nodes.threshold])
-    threshold[[levels is not None for levels in nodes.levels]] = np.nan
-    low = [sum(1 << code for code in each or () if code < LOW_LEVELS) for each in nodes.levels]
-    return Tree(
-        feature=np.array([column[i] for i in nodes.feature], np.int32),
-        left=np.array([LEAF if left is None else left for left in nodes.left], np.int32),
-        threshold=threshold,
-        missing_left=np.array(nodes.missing_left),
-        low_levels=np.array(low, np.int64),
-        levels_start=stops - sizes,
-        levels_stop=stops,
-        levels=np.fromiter(chain.from_iterable(filter(None, nodes.levels)), np.int32),
-    )
+    column = {feature: i for i, feature in enumerate(used)}
+    features = [None if i is None else column[i] for i in nodes.feature]
+    return flat_tree(features, nodes.left, nodes.threshold, nodes.levels, nodes.missing_left)

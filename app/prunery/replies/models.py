@@ -9,6 +9,9 @@ from prunery.replies.datasets import ColumnType
 from prunery.results.testing import HoldoutResult, Scores
 from prunery.results.tuning import Depth, Leaves, Params, Shrinkage
 from prunery.spec import Label, Scoring, TaskName, doc
+from prunery.spec.edits import Edit
+
+Origin = Literal["tuned", "picked", "edited", "refit"]
 
 _ID = "mdl_3b8e5a1f7c9d2046"
 
@@ -25,7 +28,8 @@ class ModelSummary(BaseModel):
     leaves: Leaves
     run_id: Annotated[str, doc("The run that chose its parameters.", "run_c47e1b09d2a6f385")]
     dataset_id: Annotated[str, doc("The table that it was grown on.", "ds_5f1d8c3a9b7e2046")]
-    parent_id: Annotated[str | None, doc("The model that it is a refit of.", None)]
+    parent_id: Annotated[str | None, doc("The model that it was made from.", None)]
+    origin: Annotated[Origin, doc("How: by its run, or else from its parent.", "tuned")]
     engine_version: Annotated[str, doc("The version that grew it.", "0.1.0")]
     created_at: Annotated[datetime, doc("When it was frozen.", "2027-01-02T09:30:00Z")]
 
@@ -62,6 +66,10 @@ class DecisionView(BaseModel):
 class ModelDetails(ModelSummary):
     """All but the field `test`, which in the library is a method."""
 
+    edits: Annotated[list[Edit], doc("If it is edited, what was done to its parent.", [])]
+    caveat: Annotated[
+        str | None, doc("For a tree that was picked or edited: what can judge it.", None)
+    ]
     aliases: Annotated[list[str], doc("The aliases that point at it.", ["churn"])]
     features: Annotated[list[FeatureView], doc("In the order of a 2-D tensor's columns.", [])]
     required: Annotated[list[str], doc("The columns that each row must have.", ["Contract"])]

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from prunery.editing.steps import alpha_of
 from prunery.results.tuning import Candidate, PathStep
 
 Zone = Literal["overfit", "near_best", "underfit"]
@@ -30,6 +31,9 @@ class PathView:
 
     def __getitem__(self, step: int) -> PathStep:
         return PathStep(**self._path.row(step, named=True))
+
+    def alpha(self, step: int) -> float:
+        return alpha_of(self._path, step)
 
     def zone(self, step: int) -> Zone:
         first, last = self.near_best

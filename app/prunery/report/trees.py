@@ -101,7 +101,7 @@ def parts(drawings: Drawings) -> tuple[list[Part], list[int]]:
 
 def prints_as_drawing(drawings: Drawings) -> bool:
     """Whether the whole drawing can be read on one upright page."""
-    return _fits(drawings, 0, _PRINTED_LEAVES, _PRINTED_WIDTH)
+    return fits(drawings, 0, _PRINTED_LEAVES, _PRINTED_WIDTH)
 
 
 def stops(
@@ -116,16 +116,16 @@ def stops(
             found.append(Stop(selected, alpha, zone, best, True, outline(drawings), None))
         elif room > 0:
             preview = Drawings(path_trees.at(tree.ccp_alpha))
-            lines, svg = outline(preview), preview.draw() if _fits(preview, 0) else None
-            found.append(Stop(tree, tree.ccp_alpha, zone, best, False, lines, svg))
+            lines, svg = outline(preview), preview.draw() if fits(preview, 0) else None
+            found.append(Stop(tree, path.alpha(step), zone, best, False, lines, svg))
             room -= len(svg or "") + sum(len(line.values) for line in lines)
     return found[::-1]
 
 
-def outline(drawings: Drawings) -> list[Line]:
+def outline(drawings: Drawings, root: int = 0, most_leaves: int = _OUTLINE_LEAVES) -> list[Line]:
     """Each node, followed by its branches."""
     nodes, captions = drawings.model.nodes, drawings.captions
-    folded, lines, pending = drawings.fold(0, _OUTLINE_LEAVES), [], [(0, 0)]
+    folded, lines, pending = drawings.fold(root, most_leaves), [], [(root, 0)]
     while pending:
         node, depth = pending.pop()
         left = nodes.left[node]
@@ -163,13 +163,13 @@ def _answer(drawings: Drawings, leaf: int) -> Answer:
     )
 
 
-def _fits(drawings: Drawings, root: int, size: int = _WHOLE_LEAVES, width: int = _WIDEST) -> bool:
+def fits(drawings: Drawings, root: int, size: int = _WHOLE_LEAVES, width: int = _WIDEST) -> bool:
     return drawings.leaf_counts[root] <= size and drawings.width(root, ()) <= width
 
 
 def _folds(drawings: Drawings, root: int) -> set[int]:
     """Where a part ends: as deep as it can go before the page would have to shrink its text."""
-    if _fits(drawings, root):
+    if fits(drawings, root):
         return set()
     for depth in _PART_DEPTHS:
         folded = drawings.fold(root, _PART_LEAVES, depth)

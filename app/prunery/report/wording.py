@@ -14,6 +14,8 @@ RULES: dict[Rule, str] = {
     "one_se": "the smallest tree within 1 SE of the best",
 }
 
+ZONES = {"overfit": "overfit", "near_best": "within 1 SE of the best", "underfit": "underfit"}
+
 FINDINGS: dict[DiagnosisCode, str] = {
     "healthy_peak": "A sound fit",
     "alpha_at_minimum": "Hardly pruned",

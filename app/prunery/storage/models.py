@@ -1,20 +1,29 @@
 """Frozen models and their lineage."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from prunery.errors import Call, Conflict, NotFound
 from prunery.model.frozen import FrozenModel
+from prunery.spec.edits import Edit
 from prunery.storage.matrices import split
-from prunery.storage.schema import ACTIVE, ENGINE_VERSION, Model, Run, new_id
+from prunery.storage.schema import ACTIVE, ENGINE_VERSION, Model, Origin, Run, new_id
 
 
-def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
-    """Store the model that a run selected, or the refit of a parent model."""
+def add(
+    session: Session,
+    frozen: FrozenModel,
+    source: Run | Model,
+    origin: Origin = "refit",
+    edits: Sequence[Edit] = (),
+) -> Model:
+    """Store the model that a run selected, or one that has this `origin` in a parent model."""
     outline, matrices = split(frozen)
     model = Model(
         id=new_id("mdl"),
-        dataset_id=origin.dataset_id,
+        dataset_id=source.dataset_id,
         task=frozen.task,
         target=frozen.target.name,
         leaves=frozen.nodes.feature.count(None),
@@ -23,10 +32,12 @@ def add(session: Session, frozen: FrozenModel, origin: Run | Model) -> Model:
         outline=outline,
         matrices=matrices,
     )
-    if isinstance(origin, Run):
-        model.run_id, model.name = origin.id, origin.spec.name
+    if isinstance(source, Run):
+        model.run_id, model.name = source.id, source.spec.name
     else:
-        model.run_id, model.name, model.parent_id = origin.run_id, origin.name, origin.id
+        model.run_id, model.name, model.parent_id = source.run_id, source.name, source.id
+        model.origin, model.edits = origin, list(edits)
+        model.by_hand = source.by_hand or origin != "refit"
     session.add(model)
     session.flush()
     return model

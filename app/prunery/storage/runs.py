@@ -10,6 +10,7 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy.orm import Session
 
 from prunery.errors import Busy, Call, Conflict, NotFound
+from prunery.model.path_trees import PathTrees
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
 from prunery.storage.packing import pack, unpack
@@ -156,6 +157,12 @@ def path(session: Session, run_id: str) -> pl.DataFrame:
     parquet = details(session, run_id).path
     assert parquet is not None
     return pl.read_parquet(parquet)
+
+
+def path_trees(session: Session, run_id: str) -> PathTrees:
+    trees = details(session, run_id).path_trees
+    assert trees is not None
+    return trees
 
 
 def freeze(session: Session, run_id: str, outcome: Outcome) -> Model:

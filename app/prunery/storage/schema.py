@@ -13,9 +13,11 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from prunery.model.frozen import FrozenModel
 from prunery.model.path_trees import PathTrees
+from prunery.replies.models import Origin as Origin
 from prunery.replies.runs import Status as Status
 from prunery.results.tuning import Candidate, DepthCurve, TuningResult
 from prunery.spec import ResolvedSpec, TaskName
+from prunery.spec.edits import Edit
 from prunery.storage.matrices import joined
 from prunery.storage.sql_types import AnyText, Bytes, Document, Moment
 from prunery.tables.table import Column
@@ -101,7 +103,11 @@ class Model(Base):
     run_id: Mapped[str]
     dataset_id: Mapped[str]
     parent_id: Mapped[str | None]
-    """The model that this one is a refit of."""
+    origin: Mapped[Origin] = mapped_column(AnyText, default="tuned")
+    edits: Mapped[list[Edit]] = mapped_column(Document(list[Edit]), default=list)
+    """What was done to the parent."""
+    by_hand: Mapped[bool] = mapped_column(default=False)
+    """Whether it, or any model that it came from, was picked or edited."""
     name: Mapped[str | None]
     task: Mapped[TaskName] = mapped_column(AnyText)
     target: Mapped[str]

@@ -70,7 +70,7 @@ def differences(specs: list[ResolvedSpec]) -> Iterator[list[str]]:
 
 
 def _flat(fields: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         parts = value.items() if isinstance(value, dict) else [("", value)]
         flat |= {f"{name}.{part}" if part else name: each for part, each in parts}

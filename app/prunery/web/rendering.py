@@ -4,12 +4,15 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
+from prunery.control import Control
 from prunery.report.templating import environment
 from prunery.storage.database import Database
+from prunery.text import number
 
 PAGE_ITEMS = 25
 
 _templates = environment("prunery.web", "prunery.report")
+_templates.filters.update(amount=number)
 
 
 def render(template: str, /, **context: object) -> str:
@@ -21,5 +24,10 @@ async def _database(request: Request) -> Database:
     return database
 
 
+async def _control(request: Request) -> Control:
+    return Control(request.app.state.services.settings.threads)
+
+
+Threads = Annotated[Control, Depends(_control)]
 Store = Annotated[Database, Depends(_database)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]

@@ -98,6 +98,7 @@ async def score_model(ref: Ref, service: Service, body: OpenTest | None = None) 
 async def refit(ref: Ref, service: Service, request: Request, response: Response) -> ModelView:
     """Grow a child model with the same parameters on all of its dataset, test rows included.
 
+    A tree that was picked or edited keeps its splits.
     The child has no test score of its own. A model has one refit, so it is safe to retry.
     """
     child, is_new = await to_thread.run_sync(_refit, service, ref, limiter=_AT_ONCE)

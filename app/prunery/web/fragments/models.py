@@ -6,13 +6,14 @@ from fastapi import APIRouter
 from sqlalchemy.orm import Session
 
 from prunery import views
-from prunery.errors import NotFound
+from prunery.editing.nodes import require_node
 from prunery.evaluation.drift import Reference
 from prunery.exports import wording
 from prunery.model.rules import Rules, isolated
 from prunery.storage import aliases, datasets
 from prunery.storage.schema import Dataset, Model, Run
 from prunery.web.fragments.datasets import first_rows
+from prunery.web.fragments.trees import drawn
 from prunery.web.rendering import PAGE_ITEMS, Store, render
 
 router = APIRouter(prefix="/models/{ref}")
@@ -34,8 +35,7 @@ def rule_of_leaf(ref: str, leaf: int, database: Store, gaps: bool = False) -> st
     """With `gaps`, the rule says where each missing value goes."""
     with database.reading() as session:
         frozen = aliases.model(session, ref).frozen
-    if leaf not in range(len(frozen.nodes.left)):
-        raise NotFound(f"Model {ref} has no node {leaf}.")
+    require_node(frozen, leaf)
     return render(
         "model/rule",
         clauses=Rules(frozen).clauses(leaf, isolated, every_gap=gaps),
@@ -66,6 +66,7 @@ def about_model(session: Session, ref: str) -> dict[str, Any]:
     return {
         "model": views.model_view(session, stored, frozen),
         "frozen": frozen,
+        "tree": drawn(frozen),
         "run": session.get(Run, stored.run_id),
         "parent": stored.parent_id and session.get(Model, stored.parent_id),
         "dataset": dataset,

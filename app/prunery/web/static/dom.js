@@ -26,10 +26,11 @@ function numberIn(control) {
   return number;
 }
 
-/** A control's text, its number, or the JSON that the template wrote. Blank is undefined. */
+/** A control's text, lines or number, or the JSON that the template wrote. Blank is undefined. */
 export function valueOf(control) {
   if (control.value.trim() === "" || control.matches(":is([type=radio], [type=checkbox]):not(:checked)")) return;
   if ("number" in control.dataset) return numberIn(control);
+  if ("lines" in control.dataset) return control.value.split("\n").filter(Boolean);
   return "text" in control.dataset ? control.value : JSON.parse(control.value);
 }
 

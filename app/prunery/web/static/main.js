@@ -5,6 +5,7 @@ import { $ } from "./dom.js";
 import { show } from "./page.js";
 import "./predict.js";
 import "./requests.js";
+import "./tree.js";
 import "./tune.js";
 import "./upload.js";
 
