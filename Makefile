@@ -30,6 +30,8 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.editing
 	$(BIN)/python -m benchmarks.monitoring $(TABLES)
 	$(BIN)/python -m benchmarks.quality $(TABLES)
+	$(BIN)/python -m benchmarks.accuracy $(TABLES)
+	$(BIN)/python -m benchmarks.accuracy --small $(TABLES)
 	$(BIN)/python -m benchmarks.honesty $(TABLES)
 
 # Needs uv.
