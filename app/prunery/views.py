@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+import polars as pl
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
@@ -18,6 +19,7 @@ from prunery.results.monitoring import DayDrift, Monitoring, Tally, TrafficDrift
 from prunery.results.testing import RunResult
 from prunery.storage import aliases, datasets, ledger, monitoring, runs, units
 from prunery.storage.schema import Dataset, Model, Run, page
+from prunery.tables.cells import with_clocks
 
 _View = TypeVar("_View", bound=BaseModel)
 _SEARCH_SHARE = 0.95
@@ -47,6 +49,7 @@ def row_page(session: Session, dataset_id: str, limit: int, offset: int) -> Page
     if min(limit, dataset.n_rows) > most:
         raise InvalidInput(f"limit: at most {most} rows of so wide a table fit in one reply.")
     rows = datasets.load(session, dataset_id, rows=range(offset, offset + limit)).frame
+    rows = pl.DataFrame([with_clocks(column.alias("")).alias(column.name) for column in rows])
     return Page.model_construct(items=rows.to_dicts(), total=dataset.n_rows)
 
 

@@ -84,6 +84,17 @@ READ = {
         {"n": [1, 2], "y": ["1 High St\nBath, UK", "none"]},
         "",
     ),
+    "times of day": (
+        "t,y\n9:05,p\n8:15 PM,q\n23:59:59.5,p\n",
+        {"t": ["09:05:00", "20:15:00", "23:59:59.5"], "y": ROWS["y"]},
+        "",
+    ),
+    "durations": (
+        "t\n29:02:00\n-1 days +23:00:00\nPT1H30M\n2h 5m\n1:23.5\n",
+        {"t": ["29:02:00", "-01:00:00", "01:30:00", "02:05:00", "00:01:23.5"]},
+        "",
+    ),
+    "race results": ("t\n59:30\n1:02:10\n", {"t": ["00:59:30", "01:02:10"]}, "minutes and sec"),
     "decimal codes": ("dx\n008.45\n038.1\n038.10\n", {"dx": ["008.45", "038.1", "038.10"]}, "text"),
     "padded measures": (
         "t\n" + "".join(f"{i + 0.5:05}\n" for i in range(30)),
@@ -370,6 +381,12 @@ def test_times_are_split_in_order(client, kind, hours):
         assert reply["predictions"] == ["early", "late"]
         assert reply["explanations"][0]["rule"].startswith(("t <= 16:", "t <= 17:0"))
     assert ("cannot be read" in send(client, model_id, "t\n30:00\n").text) == (kind == "time")
+
+
+def test_a_time_can_order_the_folds(client):
+    rows = (f"{i // 6}:{i % 6}0,{i % 7},{i % 7 > 2}\n" for i in range(140))
+    run = tune(client, upload(client, "t,n,y\n" + "".join(rows)), "y", cv={"time": "t"})
+    assert run["result"]["test"]["score"] == 1
 
 
 def test_a_time_is_no_target_until_it_is_seconds_or_labels(client):
