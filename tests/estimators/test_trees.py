@@ -92,6 +92,7 @@ def test_the_estimator_the_client_and_http_give_one_tree(sqlite_service, kind, t
         assert tree.predict(frame).tolist() == run.model.predict(frame).tolist()
         assert tree.leaf_table().equals(run.model.leaf_table())
         assert np.allclose(tree.contributions(frame).to_numpy().sum(1), explained)
+        assert_frame_equal(tree.contributions(frame), run.model.contributions(frame))
         assert_frame_equal(tree.out_of_fold(), run.out_of_fold(), check_dtypes=False)
         assert tree.evidence("contract").slices.equals(run.evidence(["contract"]).slices)
         assert tree.candidates().equals(run.candidates())

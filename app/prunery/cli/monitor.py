@@ -4,17 +4,23 @@ from typing import BinaryIO
 
 import click
 
-from prunery.cli.options import EXIT_CODES, Query, connect, model_argument, read_option, url_option
+from prunery.cli.options import (
+    EXIT_CODES,
+    Query,
+    connect,
+    json_option,
+    model_argument,
+    read_option,
+    url_option,
+)
 from prunery.cli.terminal import inert
 from prunery.metrics import METRICS
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print the whole reply.")
 
 
 @click.command(epilog=EXIT_CODES)
 @model_argument
 @click.option("--days", default=30, show_default=True, help="Days to cover, today included.")
-@_json_option
+@json_option
 @url_option
 def drift(model: str, days: int, as_json: bool, url: str | None) -> None:
     """Compare the rows that MODEL has served with its training rows.
@@ -36,7 +42,7 @@ def drift(model: str, days: int, as_json: bool, url: str | None) -> None:
 @click.option("--slice", "slices", metavar="COLUMN", multiple=True, help="Score by its values.")
 @click.option("--skip-sealed", is_flag=True, help="Leave out the rows of sealed tests.")
 @read_option
-@_json_option
+@json_option
 @url_option
 def monitor(
     model: str,

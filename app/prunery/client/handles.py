@@ -46,6 +46,9 @@ class _Handle(BaseModel):
     def model_post_init(self, client: Any) -> None:
         self._client = client
 
+    def __str__(self) -> str:
+        return repr(self)
+
 
 class Run(_Handle, RunView, Findings):
     """One tuning job."""
