@@ -207,7 +207,7 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=from_file, help=FILE_HELP)
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--rows", type=int, default=5_000, help="sample larger tables down to this")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     samples = [
         replace(each, frame=each.frame.sample(min(options.rows, each.frame.height), seed=0))
         for each in options.files or [generated(options.rows, 10, "continuous", 2)]

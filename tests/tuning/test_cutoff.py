@@ -128,3 +128,11 @@ def test_a_cutoff_may_be_added_to_an_earlier_run():
 def test_refusals(classes, fields, cause):
     with pytest.raises((InvalidInput, ValidationError), match=cause):
         planned(messy_table(6, 60, classes), **{"cutoff": {"min_recall": 0.9}} | fields)
+
+
+def test_a_short_rule_spends_its_leaves_where_the_cut_is():
+    outcome = tuned(patients(7, 3000), cutoff={"min_recall": 0.97}, selection={"max_leaves": 4})
+    new = patients(0, 20_000).frame
+    flagged = flags(outcome.model, new)
+    assert metrics.recall_score(new["y"], flagged) > 0.93
+    assert metrics.recall_score(~new["y"], ~flagged) > 0.15

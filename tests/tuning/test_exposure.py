@@ -81,6 +81,7 @@ def test_counts_of_0_and_1_are_still_counts_and_rows_with_no_exposure_are_droppe
     ("years", "count", "fields", "cause"),
     [
         (0, 1, {}, "'years' is 0"),
+        (1e-30, 1, {}, "or all but"),
         (-1, 0, {}, "negative or vast exposure"),
         (np.nan, 0, {}, "'years' is missing"),
         (1, -1, {}, "'y' is negative"),

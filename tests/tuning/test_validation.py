@@ -145,6 +145,8 @@ def test_stability_follows_the_splits_that_matter():
     root, second = (next(s for s in stability.splits if s.column == name) for name in "xz")
     assert (stability.trees, root.depth, root.agreement) == (5, 0, 1)
     assert (second.depth, second.agreement, second.used) == (1, 1, 1)
+    assert root.condition == f"x <= {root.threshold}"
+    assert root.conditions == [f"x <= {threshold}" for threshold in root.thresholds]
     assert second.thresholds == pytest.approx([0.3] * 5, abs=0.02)
 
 

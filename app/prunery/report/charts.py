@@ -1,20 +1,11 @@
-"""The report's charts, as `<svg>` elements.
+"""The report's charts, as `<svg>` elements."""
 
-Axis titles and legends belong to the page. There they wrap on a narrow screen, and no name from
-a user's table passes through Matplotlib's text parser or needs a glyph in its fonts.
-"""
-
-import io
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
-from functools import wraps
-from typing import Any, Concatenate, Literal, ParamSpec
+from typing import Any, Literal
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
@@ -23,59 +14,22 @@ from prunery.evaluation.drift import MODERATE, SHIFTED
 from prunery.metrics import Metric
 from prunery.report import ticks
 from prunery.report.path import PathView
+from prunery.report.plotting import CHOSEN, CV, INK, MUTED, TRAIN, chart, dot
 from prunery.report.regions import Regions
 from prunery.results.monitoring import DayDrift
 from prunery.results.testing import Residuals
 from prunery.results.tuning import Candidate, DepthCurve, Measured, TuningResult
 
-P = ParamSpec("P")
-
-_INK, _MUTED, _LINE = "#1c2430", "#566170", "#e4e7eb"
-_CV, _TRAIN, _CHOSEN = "#1f5fa8", "#8a93a0", "#0b7a55"
 _OVERFIT, _UNDERFIT = "#fbeee6", "#f0edf9"
 _GROWTHS: dict[str, dict[str, Any]] = {
-    "greedy": {"color": _CV, "marker": "o"},
+    "greedy": {"color": CV, "marker": "o"},
     "lookahead": {"color": "#7a4fb0", "marker": "^"},
     "guided": {"color": "#c2600f", "marker": "s"},
 }
 _PATH_STEPS = 300
-_STYLE: dict[str, Any] = {
-    "axes.axisbelow": True,
-    "axes.edgecolor": "#c3c9d1",
-    "axes.formatter.useoffset": False,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "font.size": 9.5,
-    "grid.color": _LINE,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "prunery",
-    "text.color": _MUTED,
-    "xtick.color": "#c3c9d1",
-    "xtick.labelcolor": _MUTED,
-    "ytick.labelcolor": _MUTED,
-    "ytick.left": False,
-}
-_style_lock = threading.Lock()
 
 
-def _chart(plot: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
-    """Gives `plot` fresh axes, and returns what it draws on them."""
-
-    @wraps(plot)
-    def render(*args: P.args, **kwargs: P.kwargs) -> str:
-        text = io.StringIO()
-        with _style_lock, style.context(["default", _STYLE]):  # Matplotlib's settings are global.
-            figure = Figure(figsize=(5.2, 3.2))
-            plot(figure.add_axes((0.125, 0.085, 0.84, 0.825)), *args, **kwargs)
-            nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(text, format="svg", metadata=nothing)
-        svg = text.getvalue()
-        return svg[svg.index("<svg") :]
-
-    return render
-
-
-@_chart
+@chart
 def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metric) -> None:
     """Scores against alpha. A tree holds from its own breakpoint to the next tree's."""
     edges = _alpha_edges(path)
@@ -85,8 +39,8 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
     trees = [path[step] for step in [*steps, steps[-1]]]
     _scores(axes, edges[[*steps, -1]], trees, metric, step="post")
     _best(axes, middles[path.best], metric.sign * path[path.best].cv_score)
-    _dot(axes, middles[path.chosen], metric.sign * selected.cv_score)
-    axes.axvline(middles[path.chosen], color=_CHOSEN, linewidth=0.8)
+    dot(axes, middles[path.chosen], metric.sign * selected.cv_score)
+    axes.axvline(middles[path.chosen], color=CHOSEN, linewidth=0.8)
 
     first, last = path.near_best
     axes.axvspan(edges[0], edges[first], color=_OVERFIT, linewidth=0, zorder=0)
@@ -107,26 +61,26 @@ def pruning_chart(axes: Axes, path: PathView, selected: Candidate, metric: Metri
                 f"{selected.leaves if chosen else path.leaves[step]:,}",
                 transform=axes.transAxes,
                 ha="center",
-                color=_CHOSEN if chosen else _MUTED,
+                color=CHOSEN if chosen else MUTED,
                 weight="bold" if chosen else "normal",
             )
     axes.text(-0.035, 1.045, "leaves", transform=axes.transAxes, ha="right")
     ticks.number_up(axes, percent=metric.percent)
 
 
-@_chart
+@chart
 def depth_chart(axes: Axes, curve: DepthCurve, metric: Metric) -> None:
     depths = [point.max_depth for point in curve.items]
     _scores(axes, depths, curve.items, metric, step=None)
     scores = {point.max_depth: metric.sign * point.cv_score for point in curve.items}
     _best(axes, curve.best_depth, scores[curve.best_depth])
-    _dot(axes, curve.one_se_depth, scores[curve.one_se_depth], _CV)
+    dot(axes, curve.one_se_depth, scores[curve.one_se_depth], CV)
     axes.set_xlim(depths[0] - 0.5, depths[-1] + 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ticks.number_up(axes, percent=metric.percent)
 
 
-@_chart
+@chart
 def growth_chart(axes: Axes, result: TuningResult, metric: Metric) -> None:
     """Each growth's best scores against size, under the ensemble's."""
     curves = {
@@ -137,9 +91,9 @@ def growth_chart(axes: Axes, result: TuningResult, metric: Metric) -> None:
         axes.plot(leaves, scores, **_GROWTHS[name], linewidth=1.6, markersize=3.5)
     if result.ceiling is not None:
         score, se = metric.sign * result.ceiling.score, result.ceiling.se
-        axes.axhspan(score - se, score + se, color=_INK, alpha=0.07, linewidth=0)
-        axes.axhline(score, color=_INK, linewidth=1.3, dashes=(3, 1.5))
-    _dot(axes, result.selected.leaves, metric.sign * result.selected.cv_score)
+        axes.axhspan(score - se, score + se, color=INK, alpha=0.07, linewidth=0)
+        axes.axhline(score, color=INK, linewidth=1.3, dashes=(3, 1.5))
+    dot(axes, result.selected.leaves, metric.sign * result.selected.cv_score)
     most = max(2, *(leaves[-1] for leaves, _ in curves.values()))
     axes.set(xscale="log", xlim=(most**-0.04, most**1.04))
     axes.xaxis.set_major_locator(LogLocator(numticks=6, subs=_log_steps(most)))
@@ -149,7 +103,7 @@ def growth_chart(axes: Axes, result: TuningResult, metric: Metric) -> None:
     ticks.number_up(axes, percent=metric.percent)
 
 
-@_chart
+@chart
 def regions_chart(axes: Axes, regions: Regions) -> None:
     axes.imshow(
         regions.image,
@@ -164,31 +118,31 @@ def regions_chart(axes: Axes, regions: Regions) -> None:
     _number_axes(axes)
 
 
-@_chart
+@chart
 def residual_histogram(axes: Axes, residuals: Residuals) -> None:
-    axes.stairs(residuals.counts, residuals.edges, fill=True, color=_CV, alpha=0.7)
-    axes.axvline(0, color=_INK, linewidth=0.8)
+    axes.stairs(residuals.counts, residuals.edges, fill=True, color=CV, alpha=0.7)
+    axes.axvline(0, color=INK, linewidth=0.8)
     axes.grid(axis="y")
     _number_axes(axes)
 
 
-@_chart
+@chart
 def residual_bands(axes: Axes, residuals: Residuals) -> None:
     predicted, mean, sd = np.array([(b.predicted, b.mean, b.sd) for b in residuals.bands]).T
-    axes.axhline(0, color=_INK, linewidth=0.8)
-    axes.errorbar(predicted, mean, sd, fmt="o", markersize=5, color=_CV, ecolor="#a9c2df")
+    axes.axhline(0, color=INK, linewidth=0.8)
+    axes.errorbar(predicted, mean, sd, fmt="o", markersize=5, color=CV, ecolor="#a9c2df")
     axes.grid(axis="y")
     _number_axes(axes)
 
 
-@_chart
+@chart
 def drift_chart(axes: Axes, days: Sequence[DayDrift]) -> None:
     """The axis is linear up to the first limit, and then logarithmic."""
     x, psi = [day.day.toordinal() for day in days], [day.psi or 0 for day in days]
     top = 1.5 * max(*psi, 2 * SHIFTED)
     axes.axhspan(MODERATE, SHIFTED, color=_OVERFIT, alpha=0.5, linewidth=0)
     axes.axhspan(SHIFTED, top, color=_OVERFIT, linewidth=0)
-    axes.plot(x, psi, "o-", color=_CV, linewidth=1.7, markersize=4, clip_on=False)
+    axes.plot(x, psi, "o-", color=CV, linewidth=1.7, markersize=4, clip_on=False)
     axes.set_yscale("symlog", linthresh=MODERATE, linscale=0.5)
     marks = [mark for mark in (0, MODERATE, SHIFTED, 1, 3, 10) if mark < top]
     axes.set_yticks(marks, [f"{mark:g}" for mark in marks])
@@ -208,9 +162,9 @@ def _scores(
     train, cv, se = np.array([(t.train_score, t.cv_score, t.cv_se) for t in trees]).T
     train, cv = metric.sign * train, metric.sign * cv
     line = "steps-post" if step else "default"
-    axes.fill_between(x, cv - se, cv + se, step=step, color=_CV, alpha=0.16, linewidth=0)
-    axes.plot(x, train, drawstyle=line, color=_TRAIN, linewidth=1.3, dashes=(3, 1.5))
-    axes.plot(x, cv, drawstyle=line, color=_CV, linewidth=1.7)
+    axes.fill_between(x, cv - se, cv + se, step=step, color=CV, alpha=0.16, linewidth=0)
+    axes.plot(x, train, drawstyle=line, color=TRAIN, linewidth=1.3, dashes=(3, 1.5))
+    axes.plot(x, cv, drawstyle=line, color=CV, linewidth=1.7)
     axes.grid(axis="y")
     axes.margins(y=0.07)
 
@@ -221,11 +175,7 @@ def _number_axes(axes: Axes) -> None:
 
 
 def _best(axes: Axes, x: float, y: float) -> None:
-    axes.plot(x, y, "o", markersize=11, color="none", markeredgecolor=_INK, markeredgewidth=1.3)
-
-
-def _dot(axes: Axes, x: float, y: float, colour: str = _CHOSEN) -> None:
-    axes.plot(x, y, "o", markersize=7.5, color=colour, markeredgecolor="white")
+    axes.plot(x, y, "o", markersize=11, color="none", markeredgecolor=INK, markeredgewidth=1.3)
 
 
 def _alpha_edges(path: PathView) -> Floats:

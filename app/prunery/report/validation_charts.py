@@ -7,11 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from prunery.report import ticks
-from prunery.report.charts import _CHOSEN as CHOSEN
-from prunery.report.charts import _CV as CV
-from prunery.report.charts import _TRAIN as TRAIN
-from prunery.report.charts import _chart as chart
-from prunery.report.charts import _dot as dot
+from prunery.report.plotting import CHOSEN, CV, TRAIN, chart, dot
 from prunery.report.validation import ValidationView
 from prunery.results.evidence import Evidence
 

@@ -16,7 +16,7 @@ class OperatingPoint(BaseModel):
 
     threshold: Annotated[float, doc("Rows with a probability above this are flagged.", 0.074)]
     met: Annotated[bool, doc("False if the aim of the spec's `cutoff` cannot be met.", True)]
-    message: Annotated[str, doc("The same in words.", "Rows are flagged as 'Yes' above…")]
+    message: Annotated[str, doc("The same in words.", "Rows are flagged where…")]
     recall: Annotated[float | None, doc("Share of positives flagged: sensitivity.", 0.951)] = None
     specificity: Annotated[float | None, doc("Share of negatives not flagged.", 0.45)] = None
     precision: Annotated[float | None, doc("Share of the flagged that are positive.", 0.38)] = None

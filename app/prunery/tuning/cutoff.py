@@ -15,9 +15,11 @@ from prunery.engine.tree import LEAF
 from prunery.evaluation.evidence.figures import Figures, rates_of
 from prunery.metrics.record import ratio, sum_by
 from prunery.model.frozen import FrozenModel
+from prunery.model.rules import label_text
 from prunery.results.cutoff import OperatingPoint
 from prunery.results.tuning import Candidate, NestedCV, OuterFold
 from prunery.spec.cutoff import Cutoff
+from prunery.text import quoted
 from prunery.tuning.held_out import HeldOut, held_out, pooled
 from prunery.tuning.planning.loops import CVLoop
 from prunery.tuning.problem import Problem
@@ -157,9 +159,10 @@ def operating_point(
     assert problem.plan.spec.cutoff is not None
     aim, wanted = problem.plan.spec.cutoff.aim
     shortfall = cut.shortfall or _missed(problem.plan.spec.cutoff, rates)
+    label = quoted(label_text(problem.training.task.classes[problem.training.task.positive or 0]))
     source = "Nested CV gives" if nested else "The folds that chose it give"
     message = (
-        f"Rows are flagged as {model.positive_class!r} above a probability of {cut.threshold:g}. "
+        f"Rows are flagged where the probability of {label} is above {cut.threshold:g}. "
         f"{source} {', '.join(_worded(name, rates) for name in names)}."
     )
     if shortfall:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from prunery.model.frozen import FrozenModel
-from prunery.model.rules import sides
+from prunery.model.rules import Rules, sides
 from prunery.results.validation import SplitStability, TreeStability
 
 _LEVELS = 3
@@ -12,7 +12,7 @@ _LEVELS = 3
 def stability_of(model: FrozenModel, trees: Sequence[FrozenModel]) -> TreeStability:
     """The trees have the model's features. A place is a way down through the same columns."""
     tops = [{tree.nodes.feature[node] for node, *_ in _top(tree, [])} for tree in trees]
-    splits = []
+    splits, rules = [], Rules(model)
     for node, depth, twins in _top(model, [(tree, 0) for tree in trees]):
         left = sides(model, node)[0]
         cuts = [tree.nodes.threshold[twin] for tree, twin in twins]
@@ -21,12 +21,12 @@ def stability_of(model: FrozenModel, trees: Sequence[FrozenModel]) -> TreeStabil
                 node=node,
                 depth=depth,
                 column=left.feature.name,
-                condition=left.text(),
+                condition=rules.stated(left).text(),
                 agreement=len(twins) / len(trees),
                 used=sum(model.nodes.feature[node] in top for top in tops) / len(trees),
                 threshold=model.nodes.threshold[node],
                 thresholds=[cut for cut in cuts if cut is not None],
-                conditions=[sides(tree, twin)[0].text() for tree, twin in twins],
+                conditions=[rules.stated(sides(tree, twin)[0]).text() for tree, twin in twins],
             )
         )
     return TreeStability(trees=len(trees), splits=splits)

@@ -98,6 +98,8 @@ def check_cells(spec: RunSpec, table: Table) -> None:
         if spec.exposure is not None:
             counts, problem = table.cells(spec.target), "is 0, or all but, for a count that is not,"
             refuse(spec.exposure, lambda exposure: counts > LARGEST * exposure, problem)
+            # Beside a rate so far above the rest, theirs would be lost to rounding.
+            refuse(spec.exposure, lambda each: (counts > 0) & (each * 1e9 < each.max()), problem)
 
 
 def _vanishing(weights: pl.Series) -> pl.Series:

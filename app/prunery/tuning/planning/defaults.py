@@ -4,7 +4,9 @@ from typing import Any
 
 from prunery.builders import lookahead
 from prunery.metrics import METRICS
+from prunery.model.rules import label_text
 from prunery.spec import Grid, ResolvedSpec, RunSpec
+from prunery.spec.cutoff import Cutoff
 from prunery.spec.params import Criterion, GrowthName
 from prunery.spec.run import CrossValidation, Preset, Selection
 from prunery.tasks import TASKS
@@ -116,10 +118,20 @@ def _default_grid(spec: RunSpec) -> Grid:
         small = lookahead.suits(spec.selection)
         return _grid_for(spec, ["greedy", "lookahead", "guided"] if small else ["greedy", "guided"])
     if spec.cutoff is not None and spec.cutoff.threshold is None:
-        # Pruning leaves too few probabilities to cut near an aim. Shrinkage does its work instead.
-        grid.min_samples_leaf = [0.01] if spec.preset == "baseline" else [0.005, 0.01, 0.02, 0.05]
-        grid.pruning_risk, grid.ccp_alpha = ["impurity"], [0.0]
+        return grid.model_copy(update=_for_an_aim(spec, spec.cutoff))
     return grid
+
+
+def _for_an_aim(spec: RunSpec, cutoff: Cutoff) -> dict[str, Any]:
+    """Pruning leaves too few probabilities to cut near an aim, so shrinkage does its work."""
+    sizes = [0.01] if spec.preset == "baseline" else [0.005, 0.01, 0.02, 0.05]
+    values = {"min_samples_leaf": sizes, "pruning_risk": ["impurity"], "ccp_alpha": [0.0]}
+    if cutoff.min_recall is None or spec.positive_class is None:
+        return values
+    # Weighing the positives draws the splits to the least likely rows, which is where the cut is.
+    weight = round(0.5 / min(max(1 - cutoff.min_recall, 0.01), 0.5), 1)
+    weights = {label_text(spec.positive_class): weight}
+    return values | {"criterion": ["entropy"], "class_weight": [weights]}
 
 
 def _grid_for(spec: RunSpec, growth: list[GrowthName]) -> Grid:
