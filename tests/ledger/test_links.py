@@ -70,6 +70,17 @@ def test_plain_rows_are_judged_table_by_table(database, source):
         assert together == alone
 
 
+def test_a_table_that_was_read_with_other_types_is_found(database):
+    def shares(seed):
+        rng = np.random.default_rng(seed)
+        return pl.DataFrame({"share": rng.integers(1, 900, 300) / 10, "y": rng.random(300)})
+
+    enter(database, map(shares, range(5)))
+    together, alone = reached(database, shares(2).with_columns(pl.col("share") / 100))
+    assert together == alone
+    assert len(together) == 1
+
+
 def test_tables_beyond_the_room_in_memory_are_still_found(database, monkeypatch):
     monkeypatch.setattr(catalogue, "_MAX_BYTES", 1)
     whole = customers(7, 300)

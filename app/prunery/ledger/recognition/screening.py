@@ -83,6 +83,7 @@ class Screen:
         self._table = table
         self._terms = cache(lambda old, name: _halved(table.cells(name)) * _factor(old))
         self._keys = cache(lambda *columns: _Keys(self._sums(columns)))
+        self._reread = cache(self._other_readings)
         self._chance = cache(lambda *names: table.unlabelled_collision(names))
 
     def suspects(self, earlier: Samples, shared: dict[str, str]) -> Flags:
@@ -105,15 +106,16 @@ class Screen:
         return suspects | self._rewritten(earlier, names) | self._retyped(earlier, names)
 
     def _retyped(self, earlier: Samples, names: dict[str, str]) -> Flags:
-        """Whether another reading of some column has many more of the first sampled cells."""
+        """Whether other readings of a column have many sampled cells that it lacks as it is."""
         suspects = np.zeros(len(earlier.sizes), np.bool_)
         for i, old in enumerate(earlier.names[:_COLUMNS_REREAD]):
-            if old in names:
-                first = earlier.cells[i, :, :_CELLS_TO_EXPECT]
-                each = self._table.sampled_readings(names[old])
-                keys = (np.sort(_halved(values) * _factor(old)) for values in each)
-                own, *others = ((find(first, k)[1] & (first != 0)).sum(axis=1) for k in keys)
-                suspects |= np.max([own, *others], axis=0) >= 2 * own + LEAST_ROWS
+            if old not in names:
+                continue
+            first = earlier.cells[i, :, :_CELLS_TO_EXPECT]
+            strange = (first != 0) & ~self._keys((old, names[old])).may_hold(first)
+            if (enough := strange.sum(axis=1) >= LEAST_ROWS).any():
+                found = self._reread(old, names[old]).hold(first[enough]) & strange[enough]
+                suspects[enough] |= found.sum(axis=1) >= LEAST_ROWS
         return suspects
 
     def _rewritten(self, earlier: Samples, names: dict[str, str]) -> Flags:
@@ -156,6 +158,9 @@ class Screen:
         found = self._keys(*((old, names[old]) for old in columns)).hold(keys)
         found &= np.arange(keys.shape[1]) < earlier.sizes[tables, None]
         return np.asarray(np.count_nonzero(found, axis=1))
+
+    def _other_readings(self, old: str, name: str) -> _Keys:
+        return _Keys(_halved(np.concatenate(self._table.sampled_readings(name))) * _factor(old))
 
     def _sums(self, columns: Iterable[tuple[str, str]]) -> ShortHashes:
         sums = np.zeros(self._table.n_rows, np.uint32)
