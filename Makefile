@@ -33,6 +33,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.accuracy $(TABLES)
 	$(BIN)/python -m benchmarks.accuracy --small $(TABLES)
 	$(BIN)/python -m benchmarks.honesty $(TABLES)
+	for part in monotone cutoff exposure cost; do $(BIN)/python -m benchmarks.signoff $$part || exit; done
 
 # Needs uv.
 lock:

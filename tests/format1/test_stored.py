@@ -44,6 +44,7 @@ def test_a_stored_database_predicts_and_work_goes_on_in_it(client):
     assert run["result"]["test"]["score"] == EXPECTED["test_score"]
     for part in ("path", "candidates", "depth-curve", "splits", "report"):
         assert client.get(f"{url}/{part}").is_success
+    assert ok(client.get(f"{url}/validation"))["rows"] == run["result"]["rows"]["train"]
 
     assert ok(client.post(f"/v1/models/{EXPECTED['sealed_model']}/test"))["look"] == 1
     another = tune(client, run["spec"]["dataset_id"], "churn", grid={"max_depth": [1]})

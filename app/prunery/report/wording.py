@@ -79,6 +79,8 @@ def headline(result: RunResult, spec: ResolvedSpec) -> str:
 def _cut(result: RunResult) -> str:
     if (cut := result.cutoff) is None or cut.recall is None or cut.specificity is None:
         return ""
+    if not cut.met:
+        return " It cannot meet the cut-off that was asked for."
     return (
         f" Cut at {cut.threshold:g}, it flags {cut.selection_rate:.0%} of rows, with recall of "
         f"{cut.recall:.1%} and specificity of {cut.specificity:.1%}."
