@@ -63,10 +63,8 @@ def test_the_form_takes_a_cutoff_constraints_and_slices(sqlite_service):
 
 
 def test_later_models_keep_the_threshold_and_the_constraints(sqlite_service):
-    client, spec = (
-        sqlite_service.client,
-        {"cutoff": {"min_recall": 0.8}, "monotone": {"tenure": -1}},
-    )
+    client = sqlite_service.client
+    spec = {"cutoff": {"min_recall": 0.8}, "monotone": {"tenure": -1}}
     run = tune(client, upload(client, churn(1604)), "churn", preset="baseline", **spec)
     url, path = f"/v1/models/{run['model_id']}", ok(client.get(f"/v1/runs/{run['id']}/path"))
     replies = [
