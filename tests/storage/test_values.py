@@ -31,6 +31,8 @@ def test_a_model_with_many_classes_is_stored_compactly(database, database_url):
         stored = len(model.outline.model_dump_json()) + len(model.matrices)
         assert model.frozen.digest() == model.digest
         assert stored < len(model.frozen.model_dump_json()) / 20
+        root = runs.path_trees(session, run.id).at(math.inf)
+        assert root.nodes.value == model.frozen.nodes.value[:1]
 
 
 @pytest.mark.parametrize("figure", [math.nan, math.inf])

@@ -13,6 +13,7 @@ from prunery.errors import Busy, Call, Conflict, NotFound
 from prunery.model.path_trees import PathTrees
 from prunery.spec import RunSpec
 from prunery.storage import datasets, models
+from prunery.storage.matrices import split
 from prunery.storage.packing import pack, unpack
 from prunery.storage.schema import (
     ACTIVE,
@@ -174,13 +175,15 @@ def freeze(session: Session, run_id: str, outcome: Outcome) -> Model:
         sealed = datasets.get(session, run.test_dataset_id).n_rows
         result.rows = result.rows.model_copy(update={"test": sealed})
     run.model_id, run.result = model.id, result
+    outline, matrices = split(outcome.path_trees.model)
     session.execute(
         update(RunDetail)
         .where(RunDetail.run_id == run_id)
         .values(
             depth_curve=outcome.depth_curve,
             candidates=outcome.candidates,
-            path_trees=outcome.path_trees,
+            outlines=outcome.path_trees.model_copy(update={"model": outline}),
+            matrices=matrices,
             path=to_parquet(outcome.path),
         )
     )

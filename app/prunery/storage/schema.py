@@ -157,11 +157,18 @@ class RunDetail(Base):
     candidates: Mapped[list[Candidate] | None] = mapped_column(
         Document(list[Candidate]), deferred=True
     )
-    path_trees: Mapped[PathTrees | None] = mapped_column(
+    outlines: Mapped[PathTrees | None] = mapped_column(
         "cutback", Document(PathTrees), deferred=True
     )
+    matrices: Mapped[bytes | None] = mapped_column(deferred=True)
+    """The path's trees, in two parts as a model is."""
     path: Mapped[bytes | None] = mapped_column(deferred=True)
     """As Parquet."""
+
+    @cached_property
+    def path_trees(self) -> PathTrees | None:
+        trees = self.outlines
+        return trees and trees.model_copy(update={"model": joined(trees.model, self.matrices)})
 
 
 class Unit(Base):

@@ -17,7 +17,8 @@ _UNREADABLE = (
 
 
 def upgrade() -> None:
-    op.add_column("models", sa.Column("matrices", sa.LargeBinary))
+    for table in ("models", "run_details"):
+        op.add_column(table, sa.Column("matrices", sa.LargeBinary))
     op.create_table(
         "seals",
         sa.Column(
