@@ -20,6 +20,7 @@ from prunery.model.rules import Rules, leaves, prediction, walk
 from prunery.tuning.refit import regrow
 from tests.support.editing import Workbench, varied_table
 from tests.support.growing import table_of
+from tests.support.reading import read
 
 RUNS = {
     "classes": (3, {"grid": {"criterion": ["entropy"], "pruning_risk": ["error"]}}),
@@ -101,10 +102,9 @@ def check_constraints(bench, model):
         assert model.decision == bench.model.decision
         flagged = predictor.labels[predictor.leaves(bench.rows)] == output
         assert (flagged == (served(bench.rows) > model.decision.threshold)).all()
-    if bench.spec.exposure:
-        assert served(bench.rows) @ bench.rows["w"].to_numpy() == pytest.approx(
-            bench.rows["y"].sum(), rel=0.05
-        )
+    if bench.spec.exposure and model.nodes.rows[0] == len(bench.rows):
+        counts = served(bench.rows) * bench.rows["w"].to_numpy()
+        assert counts.sum() == pytest.approx(bench.rows["y"].sum())
 
 
 def check_exports(bench, model):
@@ -118,6 +118,15 @@ def check_exports(bench, model):
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(cells[0]))})", cells)
         found = database.execute(f"SELECT {export(model, 'sql').decode()} FROM t ORDER BY rowid")
         assert [value for (value,) in found] == expected
+
+
+def test_a_refit_keeps_an_edited_structure(bench):
+    *_, (_, model) = bench.random_edits(seed=2, count=8)
+    refit = refit_structure(model, bench.table, bench.control)
+    assert refit.nodes.rows[0] == len(bench.table.frame) > model.nodes.rows[0]
+    assert shape(refit) == shape(model)
+    assert refit.nodes.value != model.nodes.value
+    check_constraints(bench, refit)
 
 
 def test_an_edit_leaves_the_other_branch_as_it_was(bench):
@@ -201,6 +210,21 @@ def test_a_refit_keeps_the_splits_though_levels_are_new(plain):
 def test_an_edit_that_cannot_be_made_says_why(plain, change, cause):
     with pytest.raises(InvalidInput, match=cause):
         plain.edit(plain.model, {"node": 0} | change)
+
+
+def test_times_and_durations_are_split_as_they_are_written():
+    minutes = np.random.default_rng(4).integers(0, 1440, (2, 200))
+    lines = [
+        f"{a // 60:02}:{a % 60:02}:00,{b // 20}:{b % 60:02}:00,{a > 600}" for a, b in minutes.T
+    ]
+    table = read("\n".join(["at,wait,y", *lines]), types=["at:time", "wait:duration"])
+    bench = Workbench(table)
+    (option,) = node_details(bench.model, bench.training, 0, bench.control).runners_up
+    for split, rule in (
+        (option.split.model_dump(), option.condition),
+        ({"column": "at", "threshold": "09:30"}, "at <= 09:30"),
+    ):
+        assert Rules(bench.edit(bench.model, {"node": 0, "split": split})).text(1).startswith(rule)
 
 
 def test_a_size_that_the_path_skips_names_its_neighbours():

@@ -27,7 +27,7 @@ class Workbench:
     def __init__(self, table, **spec):
         cv = {"folds": 3, "nested": False, "group": None, "time": None}
         plan, self.control = planned(table, **{"grid": {}, "cv": cv} | spec), Control()
-        self.spec, self.outcome = plan.spec, run_plan(plan, table, self.control)
+        self.table, self.spec, self.outcome = table, plan.spec, run_plan(plan, table, self.control)
         self.model, self.rows = self.outcome.model, table.frame.filter(plan.folds[0] >= 0)
         self.training = training_of(self.model, table, plan.folds[0] >= 0, self.control)
 

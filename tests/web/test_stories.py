@@ -291,7 +291,15 @@ def test_runs_are_ranked_compared_and_followed(browser, sqlite_service):
     tune(client, dataset, "churn", name="stump", selection={"max_leaves": 2}, **fair)
     winner = tune(client, dataset, "churn", name="free", **fair)
     tune(client, dataset, "churn", name="flat", cv={"nested": False}, **fair)
-    tune(client, dataset, "churn", name="by f1", scoring="f1", cv={"group": "shop"}, **fair)
+    tune(
+        client,
+        dataset,
+        "churn",
+        name="by f1",
+        scoring="f1",
+        cv={"group": "shop", "folds": 4},
+        **fair,
+    )
 
     with watched_page(browser, url, refusals=(503,)) as page:
         page.goto(f"{url}/ui/datasets/{dataset}")
@@ -305,6 +313,7 @@ def test_runs_are_ranked_compared_and_followed(browser, sqlite_service):
             expect(page.locator("label:visible", has_text=label).locator("select")).to_have_value(
                 value
             )
+        expect(page.get_by_label("cv.folds = 4")).to_be_checked()
         page.get_by_label("Column to predict").select_option(label="charges")
         expect(page.locator("[name=scoring]")).to_have_value("")
 

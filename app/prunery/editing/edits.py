@@ -183,10 +183,14 @@ class _Editor:
         reached = route(self._tree, training.columns.values, training.all_rows)
         min_split = count_of(self._params.min_samples_split, len(reached))
         room = self._budget.leaves - self._leaves
+        # A node's error is at most its impurity, but its cost need not be.
+        floor = self._params.ccp_alpha if training.task.costs is None else 0.0
 
         def grown(leaf: int) -> Tree:
             deepest = min(self._budget.depth - int(depth[leaf]), room)
-            return self._grower.grow(training.all_rows[reached == leaf], deepest, min_split)[0].tree
+            rows = training.all_rows[reached == leaf]
+            tree = self._grower.grow(rows, deepest, min_split, alpha_floor=floor)[0].tree
+            return tree if len(tree.left) > 1 else self._grower.grow(rows, 1, min_split)[0].tree
 
         sizes = np.bincount(reached, minlength=len(depth))
         chosen = leaves[

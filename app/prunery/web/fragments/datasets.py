@@ -1,11 +1,13 @@
 """The home page, where a file is uploaded, and a dataset's page, where its runs begin."""
 
+from operator import attrgetter
 from typing import Any, get_args
 
 from fastapi import APIRouter
 from sqlalchemy.orm import Session
 
 from prunery import views
+from prunery.spec import ResolvedSpec, RunSpec
 from prunery.storage import datasets, runs
 from prunery.tables.options import ReadOptions
 from prunery.tables.table import ColumnType
@@ -16,6 +18,11 @@ router = APIRouter()
 
 _RUNS_SHOWN = 500
 _ROWS_SHOWN = 3
+_WITHOUT_CONTROLS = (
+    *("positive_class", "costs", "categorical", "shrinkage", "seed"),
+    *("cv.folds", "cv.repeats", "test.fraction", "test.seed", "test.dataset_id"),
+)
+"""Fields that say what a score means, and that the form can keep but not change."""
 
 
 @router.get("/")
@@ -45,7 +52,8 @@ def dataset_page(dataset_id: str, database: Store, like: str | None = None) -> s
         about = _about(session, dataset_id)
         latest = runs.newest_first(dataset_id).limit(1)
         last = runs.get(session, like) if like else session.scalar(latest)
-        return render("dataset/page", **about, last=last.spec if last else None)
+        spec = last.spec if last else None
+    return render("dataset/page", **about, last=spec, carried=_carried(spec) if spec else {})
 
 
 @router.get("/datasets/{dataset_id}/runs")
@@ -66,3 +74,9 @@ def first_rows(session: Session, dataset_id: str) -> list[dict[str, Any]]:
 def _about(session: Session, dataset_id: str) -> dict[str, Any]:
     dataset = views.dataset_view(datasets.get(session, dataset_id))
     return {"dataset": dataset, "rows": first_rows(session, dataset_id)}
+
+
+def _carried(spec: ResolvedSpec) -> dict[str, Any]:
+    usual = RunSpec.model_construct()
+    fields = {name: attrgetter(name) for name in _WITHOUT_CONTROLS}
+    return {name: of(spec) for name, of in fields.items() if of(spec) != of(usual)}

@@ -13,7 +13,7 @@ from prunery.web.rendering import Store, Threads, render
 
 router = APIRouter(prefix="/runs/{run_id}")
 
-_STOPS = 30
+_SPREAD_STOPS, _SMALLEST_STOPS = 20, 12
 
 
 @router.get("")
@@ -28,7 +28,8 @@ def run_page(run_id: str, database: Store) -> str:
             return render("run/unfinished", **about)
         of_model = about_model(session, run.model_id) if run.model_id else {"model": None}
         path = PathView(runs.path(session, run_id), run.result.selected)
-        about |= {"result": run.result, "path": path, "stops": path.spread(_STOPS)}
+        stops = {*path.spread(_SPREAD_STOPS), *range(path.last + 1)[-_SMALLEST_STOPS:]}
+        about |= {"result": run.result, "path": path, "stops": sorted(stops)}
         return render("run/page", **(of_model | about))
 
 

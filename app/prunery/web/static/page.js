@@ -56,7 +56,8 @@ async function showReport(page) {
 }
 
 async function follow(bar) {
-  const say = (words) => $("#stage").textContent === words || ($("#stage").textContent = words);
+  const stage = $("#stage");
+  const say = (words) => stage.textContent === words || (stage.textContent = words);
   while (bar.isConnected) {
     try {
       const run = await send("GET", `/v1/runs/${bar.dataset.run}?wait=0.5`);

@@ -7,7 +7,8 @@ Object.assign(actions, {
   /** What was carried over from an earlier run holds only for that run's target. */
   retarget(select) {
     for (const control of $$("[data-for-target]", select.form)) {
-      control.value = "";
+      if (control.type === "checkbox") control.checked = false;
+      else control.value = "";
       if (control.dataset.for) actions.chooseKey(control);
     }
   },
@@ -18,4 +19,11 @@ Object.assign(actions, {
     control.dataset.key = select.value;
     control.disabled = !select.value;
   },
+});
+
+// These have scorings of their own, which one that was only carried over must not override.
+document.addEventListener("change", ({ target }) => {
+  const scoring = target.form?.elements.scoring;
+  const decides = target.matches("[name=task], [name=exposure], [data-for='#cutoff']");
+  if (decides && scoring.selectedOptions[0].defaultSelected) scoring.value = "";
 });
