@@ -24,6 +24,7 @@ from tests.support.servers import Postgres, Redis, eventually
 
 LEASE_SECONDS = 3
 SETTINGS = {"lease_seconds": LEASE_SECONDS, "threads": 1, "log_level": "debug"}
+SETTINGS["max_run_memory_bytes"] = 2**40  # So that a run can be accepted and then run out.
 ALL_UNITS = list(range(6))
 SPEC = {"target": "y", "grid": {"min_samples_leaf": [1, 2, 3, 4, 5, 6]}}
 ENDLESS = {"cv": {"folds": 30, "repeats": 10}, "grid": {}}
