@@ -1,6 +1,6 @@
 """How long picking a step, looking at a node and editing take, as a client sees them.
 
-Each request is the first of its kind on its model, so nothing comes from a cache.
+Trees have no limit on their size, so the largest step has thousands of leaves.
 """
 
 import argparse
@@ -19,10 +19,13 @@ _PREVIEWED = 200
 def measure(client: httpx.Client, sample: Sample) -> dict[str, float]:
     sample.frame.write_parquet(file := io.BytesIO())
     dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()
-    spec = {"dataset_id": dataset["id"], "target": sample.target, "preset": "baseline"}
-    spec |= {"cv": {"nested": False}, "test": {"evaluate": False}}
+    spec = {"dataset_id": dataset["id"], "target": sample.target, "grid": {}}
+    spec |= {"cv": {"nested": False, "folds": 3}, "test": {"evaluate": False}}
     run = client.post("/v1/runs?wait=600", json=spec).raise_for_status().json()
-    steps = client.get(f"/v1/runs/{run['id']}/path?limit=10000").json()["items"]
+    path = f"/v1/runs/{run['id']}/path"
+    largest = client.get(path, params={"limit": 1}).json()
+    tail = client.get(path, params={"offset": max(0, largest["total"] - _PREVIEWED)}).json()
+    steps = largest["items"] + tail["items"]
     sizes = [s["leaves"] for s in steps if s["leaves"] != run["result"]["selected"]["leaves"]]
     small, model, seconds = (
         [n for n in sizes if n <= _PREVIEWED],

@@ -119,7 +119,9 @@ def _started(settings: Settings, with_worker: bool) -> Iterator[ASGIApp]:
 def _app(settings: Settings, embedded: Supervisor | None = None) -> ASGIApp:
     with starting_up():
         from prunery.api.main import create_app
+        from prunery.tuning.warm import load_numba
 
+        load_numba()
         if embedded is None:
             return create_app(settings)
         return create_app(settings, embedded.wake, embedded.endings)

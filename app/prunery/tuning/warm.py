@@ -11,8 +11,10 @@ from numba.core import event
 
 from prunery.control import Control
 from prunery.engine.jit import CACHE_FOLDER, LASTING_FOLDER
+from prunery.engine.tree import route
 from prunery.limits import Limits
 from prunery.model.contributions import Explainer
+from prunery.model.flat import flat_tree
 from prunery.model.predictor import Predictor
 from prunery.spec import RunSpec
 from prunery.tables.table import Column, Table
@@ -36,6 +38,12 @@ def announcing(announce: Callable[[str], None]) -> AbstractContextManager[None]:
         "numba:compile", _Notice(announce)
     )
     return listening
+
+
+def load_numba() -> None:
+    """A process's first kernel takes a third of a second to load, and each later one far less."""
+    leaf = flat_tree([None], [None], [None], [None], [False])
+    route(leaf, np.zeros((1, 1)), np.zeros(1, np.int32))
 
 
 def warm(announce: Callable[[str], None]) -> None:
