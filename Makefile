@@ -21,9 +21,13 @@ check: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs R with rpart, and wrk. TABLES adds files of your own, each as FILE:TARGET.
-bench: .venv/dev
+# Needs R with rpart, wrk, Postgres and Redis. TABLES adds files of your own, each as FILE:TARGET.
+bench: .venv/bench
 	$(BIN)/python -m benchmarks.tuning $(TABLES)
+	$(BIN)/python -m benchmarks.floor $(TABLES)
+	$(BIN)/python -m benchmarks.workers
+	$(BIN)/python -m benchmarks.recognition
+	$(BIN)/python -m benchmarks.ledger
 	$(BIN)/python -m benchmarks.upload
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.library
@@ -54,4 +58,8 @@ BYTECODE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib app work
 .venv/dev: .venv/runtime
 	$(INSTALL) '.[dev]'
 	-@$(BYTECODE)
+	touch $@
+
+.venv/bench: .venv/dev
+	$(INSTALL) '.[dev,bench]'
 	touch $@

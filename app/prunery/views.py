@@ -61,10 +61,7 @@ def run_page(
     session: Session, dataset_id: str | None, status: Status | None, limit: int, offset: int
 ) -> Page[RunView]:
     found, total = page(session, runs.newest_first(dataset_id, status), limit, offset)
-    items = _run_views(session, found)
-    for result in filter(None, (run.result for run in items)):
-        result.test = result.test.model_copy(update={"evidence": None})
-    return Page(items=items, total=total)
+    return Page(items=_run_views(session, found), total=total)
 
 
 def _run_views(session: Session, found: Sequence[Run]) -> list[RunView]:

@@ -94,7 +94,7 @@ class HoldoutResult(Scores):
     ] = None
     confusion_matrix: Annotated[ConfusionMatrix | None, doc("For classification.", None)] = None
     residuals: Annotated[Residuals | None, doc("For regression, from 5 rows.", None)] = None
-    evidence: Annotated[Evidence | None, doc("From the same look. Not in lists.", None)] = None
+    evidence: Annotated[Evidence | None, doc("From the same look.", None)] = None
 
 
 class RunResult(TuningResult):
