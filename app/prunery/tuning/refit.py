@@ -40,5 +40,8 @@ def training_of(model: FrozenModel, table: Table, rows: Flags, control: Control)
 
 def regrow(training: Training, rows: Ints, params: TreeParams, control: Control) -> FittedTree:
     """The tree that these parameters give on these rows, alpha included."""
-    (grown,) = builder_for(params).trees(TrainingSet(training, rows, control), [params])
+    by_impurity = params.pruning_risk == "impurity" and params.max_leaf_nodes is None
+    floor = params.ccp_alpha / 2 if by_impurity and not len(training.task.monotone) else 0.0
+    source = TrainingSet(training, rows, control, alpha_floor=floor)
+    (grown,) = builder_for(params).trees(source, [params])
     return grown.pruned(params)
