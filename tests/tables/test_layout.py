@@ -6,7 +6,7 @@ import io
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from prunery.tables.fingerprint import content_hash
@@ -268,6 +268,8 @@ def test_a_byte_order_mark_is_no_part_of_the_text(encoding):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     block_size=st.integers(1, 60),
 )
+@example(rows=["\n\t"], delimiter="\t", quoting=csv.QUOTE_ALL, block_size=60)
+@example(rows=['\n"  '], delimiter="\t", quoting=csv.QUOTE_ALL, block_size=60)
 def test_any_text_survives_any_block_boundary(rows, delimiter, quoting, block_size):
     out = io.StringIO()
     rows = [(i + 0.5, f"{i}<{text}>") for i, text in enumerate(rows)]

@@ -46,19 +46,16 @@ def rows_in(training: Training, tree: Tree, node: int) -> Ints:
 
 def graft(tree: Tree, branches: Mapping[int, Tree]) -> Tree:
     """The tree with these branches in place of leaves. New nodes are numbered after the old."""
-    parts, nodes, codes = (
-        [Tree._make(array.copy() for array in tree)],
-        len(tree.left),
-        len(tree.levels),
-    )
+    stock = [np.array(array) for array in tree]
+    parts, nodes, codes = [stock], len(tree.left), len(tree.levels)
     for leaf, grown in branches.items():
         moved = grown._replace(
             left=np.where(grown.left == LEAF, LEAF, grown.left + nodes - 1),
             levels_start=grown.levels_start + codes,
             levels_stop=grown.levels_stop + codes,
         )
-        for old, new in zip(parts[0][:-1], moved[:-1], strict=True):
+        for old, new in zip(stock[:-1], moved[:-1], strict=True):
             old[leaf] = new[0]
-        parts.append(Tree._make([*(array[1:] for array in moved[:-1]), moved.levels]))
+        parts.append([*(array[1:] for array in moved[:-1]), moved.levels])
         nodes, codes = nodes + len(grown.left) - 1, codes + len(grown.levels)
     return Tree._make(map(np.concatenate, zip(*parts, strict=True)))

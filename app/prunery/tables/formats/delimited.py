@@ -163,6 +163,8 @@ class _Body:
             first, *others = (line.split(delimiter) for line in block.record(i).split("\n"))
             if width == 1 or not (rows := [row for row in others if len(row) == width]):
                 continue
+            if any(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in first):
+                continue  # Whatever wrote this row quotes its cells.
             values = [at for at, cell in enumerate(first[:width]) if is_value(cell.strip(PADDING))]
             if values:
                 rows = [row for row in rows if any(is_value(row[at].strip()) for at in values)]

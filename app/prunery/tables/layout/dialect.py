@@ -24,6 +24,7 @@ from prunery.tables.values.numbers import is_number
 
 _DELIMITERS = {";": "semicolons", "\t": "tabs", "|": "vertical bars", " ": "spaces"}
 _NO_DELIMITER = "\x1f"
+_QUOTED_BETWEEN_TABS = re.compile(r'(?<![^\t\n])"(?:[^"]++|"")*+"(?![^\t\n])')
 _GAPS = (r"[ \t]++", r"(?:[ \t]{2,}+|\t)")
 """What lies between aligned columns: any space, or more than a cell has between its words."""
 _QUOTED = r'(?<![^ \t\n])"[^"]*+"(?![^ \t\n])'
@@ -128,8 +129,9 @@ def _gap(lines: list[str], delimiter: str) -> str | None:
     """The gap that splits all lines alike. Offered spaces, CleverCSV splits New York and Rome."""
     lines = [line for line in lines if not line.startswith("#")] or lines
     if delimiter == "\t":  # Spaces count too if the tabs are uneven, or leave numbers together.
-        even = len({line.count("\t") for line in lines}) == 1
-        if even and not any(map(_is_row_of_numbers, lines[-1].split("\t"))):
+        records = _QUOTED_BETWEEN_TABS.sub('""', "\n".join(lines)).split("\n")
+        even = len({record.count("\t") for record in records}) == 1
+        if even and not any(map(_is_row_of_numbers, records[-1].split("\t"))):
             return None
     elif delimiter and (delimiter in lines[0] or "  " not in lines[0].strip()):
         return None
