@@ -111,3 +111,9 @@ def test_a_result_of_many_parts_comes_back_whole(write, submit, monkeypatch):
     for result in found:
         write(units.finish, write(units.claim, LONG), result)
     assert write(units.results, run_id) == found
+
+
+def test_a_worker_first_takes_the_units_that_it_can_resume(write, submit):
+    submit(4)
+    taken = [write(units.claim, LONG, None, None, [1, 3]).number for _ in range(4)]
+    assert taken == [1, 3, 0, 2]

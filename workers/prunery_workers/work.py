@@ -26,6 +26,7 @@ from prunery.tables.table import Table
 from prunery.tuning.planning.plan import Plan, plan_run
 from prunery.tuning.problem import Problem, prepare
 from prunery.tuning.run import conclude
+from prunery.tuning.search.grid import sharing_tops
 from prunery.tuning.search.results import SearchResult
 from prunery.tuning.search.setting import search
 from prunery_workers.heartbeat import heartbeat
@@ -57,6 +58,8 @@ class Worker:
         self._run_id: str | None = None
         self._turn_ends = 0.0
         self._problem: Problem | None = None
+        self._quicker: list[int] = []
+        """The run's searches that can resume from what this worker has grown."""
 
     def work(self) -> None:
         """Claim and perform units until none is ready."""
@@ -85,11 +88,11 @@ class Worker:
         if self._stopping.is_set():
             return None
         prefer = self._run_id if monotonic() < self._turn_ends else None
-        return units.claim(session, self._settings.lease_seconds, prefer, self.only)
+        return units.claim(session, self._settings.lease_seconds, prefer, self.only, self._quicker)
 
     def _turn_to(self, run_id: str | None) -> None:
         if run_id != self._run_id:
-            self._run_id, self._problem = run_id, None
+            self._run_id, self._problem, self._quicker = run_id, None, []
             self._turn_ends = monotonic() + _TURN_SECONDS
             logs.run_id.set(run_id)
 
@@ -116,6 +119,7 @@ class Worker:
     def _search(self, lease: Lease) -> Lease | None:
         began, problem = monotonic(), self._prepared(lease.run_id)
         result = pack(search(problem, problem.plan.settings[lease.number], self._control))
+        self._quicker = sharing_tops(problem.plan.settings, lease.number)
         durable = monotonic() - began > _CHEAP_SECONDS
         following = self._report(lambda session: units.finish(session, lease, result), durable)
         log.debug("Finished a search.", extra={"unit": lease.number})

@@ -20,6 +20,11 @@ _TOP_ROWS = 64
 """A top ends at nodes of fewer rows: below, trees soon differ, and most of the nodes are there."""
 
 
+def kind_of_top(params: TreeParams) -> str:
+    """Equal for parameters whose trees begin alike, whatever their leaf size."""
+    return params.model_dump_json(include={"criterion", "class_weight", "min_weight_fraction_leaf"})
+
+
 class Grower:
     """Class weights and shares of rows refer to the whole set, also in a tree of part of it."""
 
@@ -59,9 +64,7 @@ class Grower:
         )
         if params.max_features or len(task.monotone):  # These splits depend on more than the node.
             tops = None
-        kind = params.model_dump_json(
-            include={"criterion", "class_weight", "min_weight_fraction_leaf"}
-        )
+        kind = kind_of_top(params)
         min_leaf, top = (tops or {}).get(kind, (0, None))
         columns = training.columns._replace(last=training.columns.last.copy())
         for column in without:  # With no entries, it has one value.

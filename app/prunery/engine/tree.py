@@ -9,7 +9,7 @@ from prunery.engine.jit import kernel, step, unsigned
 
 LEAF = -1
 LOW_LEVELS = 63
-_BATCH = 8192
+_BATCH = 32_768
 """Rows that go down together: few enough that their values stay in cache."""
 
 

@@ -32,7 +32,13 @@ _NEXT = (
     select(Unit.run_id, Unit.number, Unit.token, Run.status)
     .join(Run)
     .where(Unit.state == "ready")
-    .order_by(Run.id != bindparam("prefer"), Run.waiting_since, Unit.number < 0, Unit.number)
+    .order_by(
+        Run.id != bindparam("prefer"),
+        Run.waiting_since,
+        Unit.number.not_in(bindparam("first", expanding=True)),
+        Unit.number < 0,
+        Unit.number,
+    )
     .limit(1)
 )
 _RUN = update(Run).where(Run.id == bindparam("run"))
@@ -57,12 +63,19 @@ def backlog(session: Session) -> tuple[bool, bool]:
 
 
 def claim(
-    session: Session, seconds: float, prefer: str | None = None, only: Collection[str] | None = None
+    session: Session,
+    seconds: float,
+    prefer: str | None = None,
+    only: Collection[str] | None = None,
+    first: Collection[int] = (),
 ) -> Lease | None:
-    """Lease a ready unit: of the preferred run, or else of the one that has waited longest."""
+    """Lease a ready unit: of the preferred run, or else of the one that has waited longest.
+
+    Within that run, units with the numbers in `first` go ahead of the rest.
+    """
     execute = session.connection().execute
     query = _NEXT if only is None else _NEXT.where(Run.id.in_(only))
-    if (ready := execute(query, {"prefer": prefer or ""}).first()) is None:
+    if (ready := execute(query, {"prefer": prefer or "", "first": list(first)}).first()) is None:
         return None
     run_id, number, token, status = ready
     execute(_LEASE, {"run": run_id, "unit": number, "seconds": seconds})

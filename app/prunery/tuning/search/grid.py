@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from prunery.builders import builder_for
+from prunery.builders.grower import kind_of_top
 from prunery.spec import Grid, ResolvedSpec, TreeParams
 
 UNCONSTRAINED = -1
@@ -57,6 +58,12 @@ def _combinations(spec: ResolvedSpec) -> Iterator[TreeParams]:
     for values in product(*(getattr(spec.grid, name) for name in _TUNED)):
         params = TreeParams(**dict(zip(_TUNED, values, strict=True)))
         yield from builder_for(params).variants(params, spec.selection)
+
+
+def sharing_tops(settings: list[Setting], number: int) -> list[int]:
+    """The settings that are quicker after this one, since they can resume from its trees."""
+    kinds = [kind_of_top(next(iter(setting.grown.values()))) for setting in settings]
+    return [other for other, kind in enumerate(kinds) if kind == kinds[number]]
 
 
 def stops_early(params: TreeParams) -> bool:

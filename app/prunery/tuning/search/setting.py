@@ -40,7 +40,9 @@ def search(problem: Problem, setting: Setting, control: Control) -> SearchResult
     n_strengths, grown = len(strengths_of(spec)), FoldTrees(problem, setting, control)
     grown.grow([final.refit, *final.splits])
     trees = grown.candidates(final, searched, spec.grid.ccp_alpha)
-    finalists = shortlist(trees, spec, budget=True)
+    finalists, bests = shortlist(trees, spec, budget=True), _best_of_each(trees, n_strengths)
+    by_size = _best_by_size(trees, n_strengths) if spec.compares else None
+    del trees  # A regression's path has a step for most rows.
 
     def inner_shortlists(floor: float) -> list[Candidates]:
         loops = problem.loops.inner if searched else []
@@ -65,11 +67,11 @@ def search(problem: Problem, setting: Setting, control: Control) -> SearchResult
             number: _scored_path(grown, final, number, combinations[number], finalists, n_strengths)
             for number in np.unique(finalists.combination).tolist()
         },
-        bests=_best_of_each(trees, n_strengths),
+        bests=bests,
         unpruned=shortlist(grown.candidates(final, searched, [0.0]), spec),
         pruned=shortlist(grown.candidates(final, only_pruned, "path"), spec),
         depths=_depth_scores(grown, final) if grown.by_depth else None,
-        by_size=_best_by_size(trees, n_strengths) if spec.compares else None,
+        by_size=by_size,
         ceiling=_ceiling(grown, final) if setting.ceiling else None,
     )
 

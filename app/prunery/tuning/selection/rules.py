@@ -1,5 +1,6 @@
 """Choosing one tree and one shrinkage strength from cross-validated candidates."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -86,8 +87,11 @@ def _arrays(trees: Candidates) -> list[Any]:
 def standard_error(scores: Floats) -> Floats:
     """Of (repeats, folds, ...) scores: that of the folds' mean, averaged over the repeats."""
     # Scaling by a power of two rounds nothing, and keeps the squares of vast scores finite.
-    scale = np.ldexp(1.0, int(np.frexp(np.abs(scores).max(initial=0))[1]))
-    spread = (scores / scale).std(axis=1, ddof=1).mean(axis=0) * scale
+    deviations = scores - scores.mean(axis=1, keepdims=True)
+    scale = math.ldexp(1.0, math.frexp(deviations.max(initial=0))[1])
+    deviations /= scale
+    squares = np.square(deviations, out=deviations).sum(axis=1)
+    spread = np.sqrt(squares / (scores.shape[1] - 1)).mean(axis=0) * scale
     return np.asarray(spread / np.sqrt(scores.shape[1]))
 
 

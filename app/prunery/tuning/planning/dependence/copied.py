@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from prunery.arrays import Floats, Longs
+from prunery.arrays import Floats, Indexes, Longs
 from prunery.evaluation.copies import compared_columns, first_copies, hash_rows
-from prunery.model.encoding import ranks_of
+from prunery.ordering import ascending
 from prunery.tables.table import Table
 
 _WORTH_KEEPING_APART = 0.02
@@ -30,7 +30,7 @@ def count_copies(table: Table, target: str) -> int:
     copies = int(np.count_nonzero(is_copy))
     if copies < enough or rows - copies < max(_FEWEST_DISTINCT, rows / _MOST_COPIES_EACH):
         return 0
-    codes = np.array([ranks_of(cells.filter(~is_copy)) for cells in compared])
+    codes = np.array([cells.hash().to_numpy().astype(np.uint32)[~is_copy] for cells in compared])
     judged = np.random.default_rng(0).choice(first[is_copy], _JUDGED)
     places = np.cumsum(~is_copy)[judged] - 1
     unexplained = np.mean(_chance_of_twins(codes, places) < _BY_CHANCE)
@@ -49,26 +49,20 @@ def _may_have_pairs(columns: list[pl.Series], rows: int, least: float) -> bool:
     return True
 
 
-def _chance_of_twins(codes: Longs, judged: Longs) -> Floats:
+def _chance_of_twins(codes: Indexes, judged: Longs) -> Floats:
     """For some of the distinct rows (columns, rows), about how many twins chance would give.
 
     Rows that are equal by chance have near twins too, which differ in a column or two. Each counts
     for the chance that it would have agreed there as well: how common the row's own value is.
     """
-    commonness = np.array([np.bincount(column)[column[judged]] - 1 for column in codes])
-    commonness = commonness / codes.shape[1]
-    telling_first = np.argsort(commonness.mean(axis=1), kind="stable")
-    twins = np.zeros(len(judged))
+    sizes = [
+        ordered.searchsorted(own, "right") - ordered.searchsorted(own)
+        for ordered, own in zip(map(ascending, codes), codes[:, judged], strict=True)
+    ]
+    commonness, twins = (np.array(sizes) - 1) / codes.shape[1], np.zeros(len(judged))
     for i, row in enumerate(judged):
-        near = np.delete(np.arange(codes.shape[1]), row)
-        misses, chance = np.zeros(len(near), np.int8), np.ones(len(near))
-        for column in telling_first:
-            differs = codes[column, near] != codes[column, row]
-            misses += differs
-            chance[differs] *= commonness[column, i]
-            kept = (misses <= 2) & (chance > 0)
-            near, misses, chance = near[kept], misses[kept], chance[kept]
-            if not len(near):
-                break
-        twins[i] = chance.sum()
+        differs = codes != codes[:, [row]]
+        misses = differs.view(np.uint8).sum(axis=0, dtype=np.uint16)
+        near = differs[:, (misses > 0) & (misses <= 2)]
+        twins[i] = np.where(near, commonness[:, [i]], 1.0).prod(axis=0).sum()
     return twins
