@@ -105,6 +105,22 @@ def test_a_tree_that_was_monitored_has_no_pristine_test_on_those_rows(client, ch
     assert "monitored on 400" in test["message"]
 
 
+def test_nor_has_a_tree_that_was_edited_from_it(client, champion):
+    may = churn(next(SEEDS))
+    ok(monitor(client, champion, may))
+    edits = {"edits": [{"node": 0, "split": {"column": "tenure", "threshold": 20}}]}
+    edited = ok(client.post(f"/v1/models/{champion['model_id']}/edit", json=edits))
+    test = ok(look(client, {"model_id": edited["id"]}, dataset_id=upload(client, may)))
+    assert not test["pristine"]
+
+
+def test_a_run_that_stands_is_a_retrain_once_it_is_asked_for_as_one(client):
+    first, may = (tune(client, upload(client, churn(next(SEEDS))), "churn", **QUICK) for _ in "ab")
+    again = tune(client, may["spec"]["dataset_id"], "churn", from_run=first["id"])
+    assert (again["id"], again["spec"]["from_run"]) == (may["id"], first["id"])
+    assert ok(look(client, again, compare_to=first["model_id"]))["comparison"]
+
+
 def test_the_documented_workflow_runs_as_written(service, tmp_path):
     page = (Path(__file__).parents[2] / "docs/honest-workflow.md").read_text("utf-8")
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))

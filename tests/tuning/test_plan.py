@@ -200,6 +200,14 @@ def retrained(earlier, **fields):
     return planned(TABLE, **spec.model_dump(exclude_unset=True)).spec
 
 
+@pytest.mark.parametrize("about", [{"monotone": {"x": 1}}, {"cutoff": {"threshold": 0.2}}])
+def test_a_retrain_does_not_carry_one_classs_constraints_over_to_the_other(about):
+    with pytest.raises(InvalidInput, match="about the class 'churn'"):
+        retrained(about, positive_class="stay")
+    assert retrained(about, positive_class="stay", **about).positive_class == "stay"
+    assert retrained(about, positive_class="churn").positive_class == "churn"
+
+
 @pytest.mark.parametrize("fields", [{"target": "colour"}, {"features": None}])
 def test_an_excluded_column_stays_out_when_features_are_chosen_afresh(fields):
     assert "x" not in retrained({"exclude": ["x"]}, **fields).features

@@ -12,6 +12,7 @@ from prunery.ledger.links import Links
 from prunery.ledger.recognition.hashing import Hashed
 from prunery.storage import datasets, ledger
 from prunery.storage.ledger import Fit, Look, SampledRows, SeenTable
+from prunery.storage.schema import Model
 from prunery.tables.convert import match_names
 from prunery.tables.values.labels import name_key
 
@@ -85,9 +86,9 @@ class History:
         validated = partial(ledger.cross_validated, self._session)
         return self._links.among(self._session, self._tables, validated, rows)
 
-    def monitored(self, rows: Flags, tree: str) -> Flags:
-        """Those that a tree was scored on while it was monitored."""
-        return self._among(ledger.monitored_rows(self._session, tree), rows)
+    def monitored(self, rows: Flags, model: Model) -> Flags:
+        """Those that monitoring scored a tree on, or one that it was shaped from."""
+        return self._among(ledger.monitored_rows(self._session, model), rows)
 
     def sealed(self, rows: Flags) -> Flags:
         """Those that a sealed test holds out, and that are not spent."""

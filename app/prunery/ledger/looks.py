@@ -64,7 +64,7 @@ def take_look(database: Database, request: LookRequest, reuse: bool) -> HoldoutR
                     look=1 + history.looks() if spent else 1,
                     opened=int(history.opened(rows).sum()),
                     validated=int(history.cross_validated(rows).sum()),
-                    monitored=int(history.monitored(rows, model.digest).sum()),
+                    monitored=int(history.monitored(rows, model).sum()),
                     completes=_completes(session, request),
                 )
                 result, sealed_rows = None, history.sealed_rows()

@@ -235,8 +235,12 @@ def note_monitored(session: Session, tree: str, table_id: str, rows: bytes) -> N
     session.merge(MonitoredRows(tree=tree, table_id=table_id, rows=rows))
 
 
-def monitored_rows(session: Session, tree: str) -> Sequence[tuple[str, bytes]]:
-    query = select(MonitoredRows.table_id, MonitoredRows.rows).where(MonitoredRows.tree == tree)
+def monitored_rows(session: Session, model: Model) -> Sequence[tuple[str, bytes]]:
+    """Of a model's tree or, since a person shaped it knowing them, of any of its run's trees."""
+    seen = MonitoredRows.tree == model.digest
+    if model.origin in ("picked", "edited"):
+        seen |= MonitoredRows.tree.in_(select(Model.digest).where(Model.run_id == model.run_id))
+    query = select(MonitoredRows.table_id, MonitoredRows.rows).where(seen)
     return session.execute(query).all()
 
 

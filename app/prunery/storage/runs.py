@@ -43,6 +43,8 @@ def submit(session: Session, plan: Plan, max_queued: int) -> tuple[Run, bool]:
     for dataset_id in filter(None, (spec.dataset_id, spec.test.dataset_id)):
         datasets.get(session, dataset_id)  # It may have been deleted since the planning.
     if standing := session.scalar(select(Run).where(Run.key == key)):
+        if standing.spec.from_run is None and spec.from_run != standing.id:  # Now it is a retrain.
+            standing.spec = standing.spec.model_copy(update={"from_run": spec.from_run})
         return standing, False
     active = session.execute(select(func.count()).where(Run.status.in_(ACTIVE))).scalar_one()
     if active >= max_queued:

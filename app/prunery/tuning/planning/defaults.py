@@ -3,6 +3,7 @@
 from typing import Any
 
 from prunery.builders import lookahead
+from prunery.errors import InvalidInput
 from prunery.metrics import METRICS
 from prunery.model.rules import label_text
 from prunery.spec import Grid, ResolvedSpec, RunSpec
@@ -44,6 +45,13 @@ def inherit(spec: RunSpec, earlier: ResolvedSpec) -> RunSpec:
     if given.get("features") is None and ("features" in stale or "features" in given):
         stale.remove("exclude")  # The features are chosen afresh.
     fields = {name: value for name, value in fields.items() if name not in stale}
+    if str(spec.positive_class).lower() not in ("none", str(earlier.positive_class).lower()):
+        for name in ("monotone", "cutoff"):
+            if fields.get(name) and name not in given:
+                raise InvalidInput(
+                    f"The earlier run's {name} is about the class {earlier.positive_class!r}. "
+                    f"To change positive_class, give {name} again."
+                )
     fields["cv"] |= _displaced(spec, earlier.cv)
     for name in given.keys() & fields.keys() & {"selection", "cv", "test"}:
         given[name] = fields[name] | given[name]
